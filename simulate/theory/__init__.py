@@ -1,0 +1,22 @@
+"""What theory predicts: the three theorems of Watanabe and Amari, and known learning coefficients."""
+
+from .general import polynomial_theorem1, tanh_theorem1, theorem1
+from .learning_coefficients import LearningCoefficient, linear_network, normal_mixture, tanh_network
+from .linear import linear_theorem1
+from .noise import Estimate
+from .radial import Coefficients, theorem2, theorem3
+
+__all__ = [
+    "Coefficients",
+    "Estimate",
+    "LearningCoefficient",
+    "linear_network",
+    "linear_theorem1",
+    "normal_mixture",
+    "polynomial_theorem1",
+    "tanh_network",
+    "tanh_theorem1",
+    "theorem1",
+    "theorem2",
+    "theorem3",
+]
