@@ -1,0 +1,39 @@
+"""Test singular learning theory by simulation."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from simulate.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from simulate import theory
+    from simulate.models.own import OwnModel
+    from simulate.replaying import Replay, replay
+    from simulate.results import Results, load
+    from simulate.running import run
+
+__all__ = ["InputError", "OwnModel", "Replay", "Results", "RunError", "load", "replay", "run", "theory"]
+
+_HOMES = {
+    "OwnModel": "models.own",
+    "Replay": "replaying",
+    "replay": "replaying",
+    "Results": "results",
+    "load": "results",
+    "run": "running",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `simulate --help` and each worker load only what they need."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("singular-simulate")
+    if name == "theory":
+        return importlib.import_module("simulate.theory")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"simulate.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'simulate' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

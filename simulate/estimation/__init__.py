@@ -1,0 +1,1 @@
+"""Dataset designs, control variates, means with standard errors, and limits in n."""

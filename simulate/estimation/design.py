@@ -1,0 +1,86 @@
+"""Which dataset a replication gets.
+
+Under `sobol`, the part of the noise that the posterior responds to, g = (EᵀE)^(-1/2)·Eᵀ·noise, comes from scrambled
+Sobol points. Replication r is point r // 64 of scramble r % 64, so any number of replications is spread over
+independent scrambles, and each dataset alone has exactly the true distribution.
+"""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+
+import numpy as np
+
+from simulate.estimation.controls import Polar, control_variates
+from simulate.models.base import Dataset, Model
+from simulate.models.regression import Regression
+from simulate.values import Array, padded
+
+SCRAMBLES = 64
+
+_SOBOL_DIMS = 8
+_SOBOL_BITS = 30
+_PAGE = 64
+
+
+class Stream(IntEnum):
+    DATASET = 0
+    SCRAMBLE = 1
+    SAMPLER = 2
+    FRESH_POINTS = 3
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """The random streams of one cell."""
+
+    entropy: int
+
+    def __call__(self, stream: Stream, *place: int) -> np.random.SeedSequence:
+        return np.random.SeedSequence(self.entropy, spawn_key=(stream, *place))
+
+
+def sobol_applies(model: Model, n: int) -> bool:
+    """g is N(0, I) only in a regression with at least as many points as features."""
+    return isinstance(model, Regression) and n >= model.shape[0]
+
+
+def draw(model: Model, n: int, design: str, seeds: Seeds, replication: int) -> tuple[Dataset, Array]:
+    """A replication's dataset, and its control variates."""
+    rng = np.random.default_rng(seeds(Stream.DATASET, replication))
+    if design == "independent":
+        return model.draw(n, rng), np.empty(0)
+    assert isinstance(model, Regression)
+    point, scramble = divmod(replication, SCRAMBLES)
+    uniform = rng.random(math.prod(model.shape) + 1)
+    sobol = _sobol_page(seeds, scramble, point // _PAGE)[point % _PAGE, : len(uniform)]
+    uniform[: len(sobol)] = sobol + uniform[: len(sobol)] / 2**_SOBOL_BITS
+    polar = _polar(uniform, model.w0(n))
+    dataset = model.draw(n, rng, polar.g)
+    return dataset, control_variates(polar, dataset)
+
+
+@lru_cache(maxsize=8 * SCRAMBLES)
+def _sobol_page(seeds: Seeds, scramble: int, page: int) -> Array:
+    from scipy.stats import qmc
+
+    engine = qmc.Sobol(_SOBOL_DIMS, bits=_SOBOL_BITS, rng=np.random.default_rng(seeds(Stream.SCRAMBLE, scramble)))
+    return np.asarray((engine.fast_forward(page * _PAGE) if page else engine).random(_PAGE))
+
+
+def _polar(uniform: Array, w0: Array) -> Polar:
+    """g from uniform numbers, in the order in which they matter: along the truth, the radius across, the direction."""
+    from scipy import special
+
+    first = padded(1, w0.size)
+    axis = w0.ravel() / np.linalg.norm(w0) if np.linalg.norm(w0) > 0 else first
+    across = np.zeros(w0.size)
+    if w0.size > 1:
+        direction = special.ndtri(uniform[2:])
+        radius = math.sqrt(2 * special.gammaincinv(len(direction) / 2, uniform[1]))
+        across[1:] = radius * direction / np.linalg.norm(direction)
+        # The reflection that takes the first axis to ±axis takes the others to those across it.
+        normal = axis + math.copysign(1, axis[0]) * first
+        across -= 2 * normal * (normal @ across) / (normal @ normal)
+    return Polar(uniform[:2], float(special.ndtri(uniform[0])), axis.reshape(w0.shape), across.reshape(w0.shape))

@@ -1,0 +1,75 @@
+"""The measures of any PyMC model, from its log-likelihood at every training point and at fresh ones."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from simulate.measures.base import Totals
+from simulate.measures.pointwise import loo_excess, loo_points, pointwise, predictive_loss
+from simulate.models.base import Dataset
+from simulate.models.general import CHUNK, GeneralModel
+from simulate.samplers.base import Draws, Posterior
+from simulate.values import Array
+
+_FRESH_POINTS = 2048
+_NARROW = 0.05
+_WATCHED_POINTS = 8
+
+
+@dataclass
+class GeneralEvidence:
+    model: GeneralModel
+    dataset: Dataset
+    seed: np.random.SeedSequence
+
+    @property
+    def n(self) -> int:
+        return len(self.dataset.y)
+
+    def totals(self, posterior: Posterior, loo: bool) -> Totals:
+        loss = distance = variance = 0.0
+        for log_ratio in self._log_ratios(posterior, self.dataset):
+            losses, variances = pointwise(log_ratio)
+            loss, variance = loss + losses.sum(), variance + variances.sum()
+            distance -= log_ratio.mean(axis=1).sum()
+        fresh_loss, fresh_distance = self._fresh(posterior, narrow=variance / self.n < _NARROW)
+        excess = math.nan
+        if loo:
+            sample = self._log_ratios(posterior, self._first(loo_points(self.n)))
+            excess = self.n * float(np.concatenate([loo_excess(log_ratio) for log_ratio in sample]).mean())
+        return Totals(loss, fresh_loss, distance, fresh_distance, variance, excess)
+
+    def _fresh(self, posterior: Posterior, narrow: bool) -> Array:
+        """n·G and the posterior mean of n·K.
+
+        E[e^l] − 1 has mean zero over a fresh point and cancels the first-order noise of both. Its variance can be
+        infinite when the posterior is wide, so there it is left out; that choice does not look at the fresh points.
+        """
+        fresh = self.model.draw(self.n, np.random.default_rng(self.seed), _FRESH_POINTS)
+        sums = np.zeros(2)
+        for log_ratio in self._log_ratios(posterior, fresh):
+            control = (np.exp(log_ratio).mean(axis=1) - 1).sum() if narrow else 0
+            sums += control + np.array([predictive_loss(log_ratio).sum(), -log_ratio.mean(axis=1).sum()])
+        return self.n * sums / _FRESH_POINTS
+
+    def _first(self, count: int) -> Dataset:
+        return Dataset(self.dataset.x[:count], self.dataset.y[:count])
+
+    def _log_ratios(self, posterior: Posterior, points: Dataset) -> Iterator[Array]:
+        for start in range(0, len(points.y), CHUNK):
+            x, y = points.x[start : start + CHUNK], points.y[start : start + CHUNK]
+            yield self.log_likelihood(posterior, x, y) - self.model.log_q(self.n, x, y)
+
+    def log_likelihood(self, posterior: Posterior, x: Array, y: Array) -> Array:
+        assert isinstance(posterior, Draws)
+        draws = {name: values.reshape(-1, *values.shape[2:]) for name, values in posterior.variables.items()}
+        return self.model.log_likelihood(draws, x, y)
+
+    def identified(self, posterior: Posterior) -> Array:
+        """The log-likelihood of a few points and of a chunk of them. Relabelling or a sign flip changes neither."""
+        assert isinstance(posterior, Draws)
+        log_ratio = next(self._log_ratios(posterior, self.dataset))
+        watched = np.vstack([log_ratio[:_WATCHED_POINTS], log_ratio.sum(axis=0)])
+        return watched.reshape(-1, *posterior.diverging.shape)

@@ -1,0 +1,76 @@
+"""Posterior averages at single points, from MCMC draws, with the bias of a finite chain removed.
+
+The log of a mean over draws is biased by about its variance, which adds up to dim/ESS in 2nG and 2nT. A jackknife over
+four chains, or four quarters of one, removes that term.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.values import Array
+
+GROUPS = 4
+
+
+class Pointwise(NamedTuple):
+    """For each point, with l its log-likelihood ratio against the truth and E the posterior mean."""
+
+    loss: Array
+    """−log E[e^l]."""
+    variance: Array
+    """Var[l]."""
+
+
+def _jackknife(whole: Array, left_out: Array) -> Array:
+    return np.asarray(GROUPS * whole - (GROUPS - 1) * left_out.mean(axis=1))
+
+
+def _group_means(values: Array) -> Array:
+    """(point, draw) to (point, group)."""
+    grouped = values.reshape(len(values), GROUPS, -1)
+    return np.asarray(np.einsum("pgd->pg", grouped) / grouped.shape[2])
+
+
+_OTHERS = (1 - np.eye(GROUPS)) / (GROUPS - 1)
+
+
+def predictive_loss(log_ratio: Array) -> Array:
+    """−log E[e^l] for each row of (point, draw)."""
+    top = log_ratio.max(axis=1, keepdims=True)
+    ratio = log_ratio - top
+    # The floor keeps a group finite where one draw of another outweighs all of its own.
+    means = np.maximum(_group_means(np.exp(ratio, out=ratio)), np.finfo(float).tiny)
+    return np.asarray(-top[:, 0] - _jackknife(np.log(means.mean(axis=1)), np.log(means @ _OTHERS)))
+
+
+def pointwise(log_ratio: Array) -> Pointwise:
+    centred = log_ratio - log_ratio.mean(axis=1, keepdims=True)
+    means = _group_means(centred)
+    squares = _group_means(np.square(centred, out=centred))
+    variance = _jackknife(squares.mean(axis=1), squares @ _OTHERS - (means @ _OTHERS) ** 2)
+    return Pointwise(predictive_loss(log_ratio), variance)
+
+
+def loo_points(n: int) -> int:
+    """PSIS is slow, so it sees only this many points, and WAIC stands for the part that they share with the rest."""
+    return min(n, max(32, 2**16 // n))
+
+
+def loo_excess(log_ratio: Array) -> Array:
+    """The leave-one-out loss by ArviZ's PSIS, less the training loss and the variance."""
+    # To first order, finite chains bias the two losses by the same amount with opposite signs.
+    plain_loss = np.log(log_ratio.shape[1]) - np.logaddexp.reduce(log_ratio, axis=1)
+    loss, variance = pointwise(log_ratio)
+    loo_loss = np.array([_psis_loss(row) for row in log_ratio]) + plain_loss - loss
+    return np.asarray(loo_loss - loss - variance)
+
+
+def _psis_loss(log_ratio: Array) -> float:
+    from arviz_stats.base import array_stats
+
+    try:
+        log_weights = array_stats.psislw(log_ratio)[0]  # it takes the log-likelihood, and negates it itself
+    except ValueError:  # a constant tail, which needs no smoothing
+        log_weights = -log_ratio - np.logaddexp.reduce(-log_ratio)
+    return -float(np.logaddexp.reduce(log_weights + log_ratio))

@@ -1,0 +1,91 @@
+"""The posterior of δ = w − w0 in a regression, as draws or as a Gaussian mixture, behind one interface.
+
+At a point with features e and noise ε, the log-likelihood ratio is l = ε·u − ‖u‖²/2, where u = δᵀe.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.measures.pointwise import Pointwise, loo_excess, loo_points, pointwise, predictive_loss
+from simulate.models.regression import Mixture
+from simulate.values import Array
+
+
+class Points(NamedTuple):
+    features: Array
+    noise: Array
+
+    def first(self, count: int) -> "Points":
+        return Points(self.features[:count], self.noise[:count])
+
+    def scores(self) -> Array:
+        """φ = e ⊗ ε, a row for each point, so that ε·u = φ·δ."""
+        return np.asarray(self.features[:, :, None] * self.noise[:, None]).reshape(len(self.noise), -1)
+
+
+class SampledError:
+    """`mean` and `covariance` are those of δ, flattened."""
+
+    def __init__(self, w: Array, w0: Array) -> None:
+        flat = w.reshape(-1, w0.size) - w0.ravel()
+        self.mean = flat.mean(axis=0)
+        centred = flat - self.mean
+        self.covariance = centred.T @ centred / len(flat)
+        self._by_output = np.ascontiguousarray(flat.reshape(-1, *w0.shape).T)
+
+    def log_ratio(self, points: Points) -> Array:
+        total = None
+        for delta, noise in zip(self._by_output, points.noise.T, strict=True):
+            u = points.features @ delta
+            term = u * -0.5
+            term += noise[:, None]
+            term *= u
+            total = term if total is None else total + term
+        return np.asarray(total)
+
+    def loss(self, points: Points) -> Array:
+        return predictive_loss(self.log_ratio(points))
+
+    def pointwise(self, points: Points) -> Pointwise:
+        return pointwise(self.log_ratio(points))
+
+    def loo_excess(self, points: Points, n: int) -> Array:
+        return loo_excess(self.log_ratio(points.first(loo_points(n))))
+
+
+class ExactError:
+    """In component k, ε − u is N(r_k, v_k), so every average over w has a closed form."""
+
+    def __init__(self, mixture: Mixture, w0: Array) -> None:
+        self._mixture, self._weights, self._means = mixture, np.exp(mixture.log_weights), mixture.means - w0.ravel()
+        self.mean = self._weights @ self._means
+        centred = self._means - self.mean
+        within = mixture.basis * (self._weights @ mixture.variances) @ mixture.basis.T
+        self.covariance = centred.T * self._weights @ centred + within
+
+    def _components(self, points: Points) -> tuple[Array, Array]:
+        """r² and v, as (component, point)."""
+        r = points.noise.T - self._means @ points.features.T
+        return r * r, self._mixture.variances @ np.square(self._mixture.basis.T @ points.features.T)
+
+    def _log_mean(self, points: Points, r2: Array, v: Array, sign: int) -> Array:
+        """log E[e^(sign·l)]: in a component, e^(sign·(ε² − r²/s)/2)/√s with s = 1 + sign·v."""
+        spread = 1 + sign * v
+        exponent = self._mixture.log_weights[:, None] - sign / 2 * r2 / spread
+        top = exponent.max(axis=0)
+        total = (np.exp(exponent - top) / np.sqrt(spread)).sum(axis=0)
+        return np.asarray(np.log(total) + top + sign / 2 * points.noise[:, 0] ** 2)
+
+    def loss(self, points: Points) -> Array:
+        return -self._log_mean(points, *self._components(points), 1)
+
+    def pointwise(self, points: Points) -> Pointwise:
+        r2, v = self._components(points)
+        means = (r2 + v) / 2
+        variance = self._weights @ (v * (r2 + v / 2) + (means - self._weights @ means) ** 2)
+        return Pointwise(-self._log_mean(points, r2, v, 1), variance)
+
+    def loo_excess(self, points: Points, n: int) -> Array:
+        loss, variance = self.pointwise(points)
+        return np.asarray(self._log_mean(points, *self._components(points), -1) - loss - variance)

@@ -1,0 +1,121 @@
+"""The measures of a regression, at a cost that does not grow with n.
+
+The loss of a point is close to a quadratic in δ = w − w0, whose sum over all the training points, and whose mean over
+a fresh point, follow exactly from the posterior's mean and covariance. Only the small remainder is averaged over a
+sample of points, so each measure is unbiased whatever the posterior looks like.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from simulate.measures.base import Totals
+from simulate.measures.posteriors import ExactError, Points, SampledError
+from simulate.models.regression import Mixture, Regression, RegressionDataset
+from simulate.samplers.base import Draws, Posterior
+from simulate.values import Array
+
+_CHUNK_ENTRIES = 2**17
+
+
+@dataclass
+class RegressionEvidence:
+    model: Regression
+    n: int
+    seed: np.random.SeedSequence
+    sample: Points
+    """The first points of the dataset. They are exchangeable, so this is a random sample."""
+    gram: Array
+    score_sum: Array
+    score_gram: Array
+    """Σ φ and Σ φφᵀ over all the points."""
+    fresh_pairs: int
+
+    @classmethod
+    def of(
+        cls, model: Regression, dataset: RegressionDataset, mcmc: bool, seed: np.random.SeedSequence
+    ) -> "RegressionEvidence":
+        n, size = len(dataset.y), math.prod(model.shape)
+        step = _CHUNK_ENTRIES // size
+        chunks = (Points(dataset.features[k : k + step], dataset.noise[k : k + step]) for k in range(0, n, step))
+        score_gram = sum(scores.T @ scores for scores in map(Points.scores, chunks))
+        # Enough points to keep the remainder's noise below the chain's: it grows with size, and falls with n.
+        kept = int(np.clip(32 * size, 128, 512)) if mcmc else 1024
+        pairs = int(np.clip(128 * size / math.sqrt(n), 8, 96)) * (1 if mcmc else 4)
+        sample = Points(dataset.features[:kept].copy(), dataset.noise[:kept].copy())
+        score_sum = (dataset.features.T @ dataset.noise).ravel()
+        return cls(model, n, seed, sample, dataset.gram, score_sum, np.asarray(score_gram), pairs)
+
+    def totals(self, posterior: Posterior, loo: bool) -> Totals:
+        error = self.error(posterior)
+        quadratic = Quadratic(error.mean, error.covariance, self.model.shape)
+        distance, variance = quadratic.summed(self.gram, self.score_sum, self.score_gram)
+        loss_at, variance_at = error.pointwise(self.sample)
+        near_distance, near_variance = quadratic.at(self.sample)
+        remainder = np.mean(loss_at - quadratic.loss(near_distance, near_variance))
+        return Totals(
+            training_loss=quadratic.loss(distance, variance) + self.n * remainder,
+            fresh_loss=self.n * fresh_loss(error, quadratic, self._fresh_points()),
+            training_distance=distance,
+            fresh_distance=self.n * quadratic.expected()[0],
+            variance=variance + self.n * np.mean(variance_at - near_variance),
+            loo_excess=self.n * float(error.loo_excess(self.sample, self.n).mean()) if loo else math.nan,
+        )
+
+    def error(self, posterior: Posterior) -> SampledError | ExactError:
+        w0 = self.model.w0(self.n)
+        if isinstance(posterior, Mixture):
+            return ExactError(posterior, w0)
+        return SampledError(posterior.variables["w"], w0)
+
+    def _fresh_points(self) -> Points:
+        """Pairs with opposite noise, in which the remainder's leading term cancels."""
+        rng = np.random.default_rng(self.seed)
+        features = self.model.features(self.model.inputs(self.fresh_pairs, rng))
+        noise = rng.standard_normal((self.fresh_pairs, self.model.shape[1]))
+        return Points(np.concatenate([features, features]), np.concatenate([noise, -noise]))
+
+    def identified(self, posterior: Posterior) -> Array:
+        assert isinstance(posterior, Draws)
+        return np.moveaxis(posterior.variables["w"].reshape(*posterior.diverging.shape, -1), 2, 0)
+
+    def log_likelihood(self, posterior: Posterior, x: Array, y: Array) -> Array:
+        error, features = self.error(posterior), self.model.features(x)
+        assert isinstance(error, SampledError)
+        noise = y.reshape(len(y), -1) - features @ self.model.w0(self.n)
+        log_q = -(noise**2 + math.log(2 * math.pi)).sum(axis=1, keepdims=True) / 2
+        return np.asarray(error.log_ratio(Points(features, noise)) + log_q)
+
+
+class Quadratic:
+    """Two quadratics that stand in for a point's averages: −E[l] itself, and φᵀCφ for Var[l]."""
+
+    def __init__(self, mean: Array, covariance: Array, shape: tuple[int, int]) -> None:
+        self._mean, self._covariance = mean, covariance
+        matrix = mean.reshape(shape)
+        self._second_moment = matrix @ matrix.T + np.einsum("joko->jk", covariance.reshape(*shape, *shape))
+        self._shrinkage = 1 / (1 + np.trace(covariance) / shape[1])
+
+    def at(self, points: Points) -> tuple[Array, Array]:
+        scores, e = points.scores(), points.features
+        distance = (e @ self._second_moment * e).sum(axis=1) / 2 - scores @ self._mean
+        return distance, (scores @ self._covariance * scores).sum(axis=1)
+
+    def summed(self, gram: Array, score_sum: Array, score_gram: Array) -> tuple[float, float]:
+        distance = np.vdot(self._second_moment, gram) / 2 - score_sum @ self._mean
+        return float(distance), float(np.vdot(self._covariance, score_gram))
+
+    def expected(self) -> tuple[float, float]:
+        """Over a fresh point, where E[eeᵀ] and E[φφᵀ] are the identity."""
+        return float(np.trace(self._second_moment)) / 2, float(np.trace(self._covariance))
+
+    def loss[T: (float, Array)](self, distance: T, variance: T) -> T:
+        """The loss to second order, shrunk as a Gaussian predictive would when the posterior is wide."""
+        return self._shrinkage * (distance - variance / 2)  # type: ignore[no-any-return]
+
+
+def fresh_loss(error: SampledError | ExactError, quadratic: Quadratic, points: Points) -> float:
+    """G, from any points that are each drawn from the truth."""
+    remainder = error.loss(points) - quadratic.loss(*quadratic.at(points))
+    return quadratic.loss(*quadratic.expected()) + float(remainder.mean())

@@ -1,0 +1,1 @@
+"""Blocks of replications: fitting them, saving them, and spreading them over workers."""

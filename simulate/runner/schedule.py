@@ -1,0 +1,103 @@
+"""Run every cell to its end, from saved blocks where there are any and on workers where there are none."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from typing import NamedTuple, Protocol
+
+from simulate.errors import RunError, one_line
+from simulate.experiment import Cell, Experiment
+from simulate.runner.block import Block, run_block
+from simulate.runner.executors import Executor
+from simulate.runner.progress import Outcome, Progress, first_estimate
+
+_MAX_LOSSES = 4
+
+
+class Store(Protocol):
+    def read(self, cell: Cell, start: int, count: int) -> Block | None: ...
+
+    def write(self, cell: Cell, start: int, block: Block) -> None: ...
+
+
+class Task(NamedTuple):
+    progress: Progress
+    start: int
+    size: int
+    losses: int = 0
+
+
+class Schedule:
+    def __init__(self, experiment: Experiment, store: Store, executor: Executor) -> None:
+        self._store, self._executor = store, executor
+        self._cap, self._target_se = experiment.cap, experiment.settings.target_se
+        self._waiting = deque(experiment.cells)
+        self._active: list[Progress] = []
+        self._running: dict[Future[Block], Task] = {}
+        self._outcomes: list[Outcome] = []
+        self._finished = 0
+
+    def run(self, report: Callable[[int, int], None] = lambda done, total: None) -> list[Outcome]:
+        """`report` hears of the replications done, and of those expected in all."""
+        while self._fill():
+            report(*self._standing())
+            for future in wait(self._running, timeout=1, return_when=FIRST_COMPLETED).done:
+                self._collect(future)
+        report(*self._standing())
+        return sorted(self._outcomes, key=lambda outcome: outcome.cell.index)
+
+    def _fill(self) -> bool:
+        """Keep a block queued behind each worker's. False once every cell has ended."""
+        workers = self._executor.workers
+        while len(self._running) < 2 * workers and (progress := self._next(idle=len(self._running) < workers)):
+            task = Task(progress, *progress.claim())
+            if (block := self._store.read(progress.cell, task.start, task.size)) is None:
+                self._submit(task)
+            else:
+                self._count(task, block)
+        return bool(self._active)
+
+    def _next(self, idle: bool) -> Progress | None:
+        """The cell to work on. Blocks that may turn out unneeded go only to workers that would be idle."""
+        for progress in self._active:
+            if progress.has_more(likely=True):
+                return progress
+        if self._waiting:
+            self._active.append(Progress(self._waiting.popleft(), self._cap, self._target_se))
+            return self._active[-1]
+        spare = [progress for progress in self._active if idle and progress.has_more(likely=False)]
+        return min(spare, key=lambda progress: progress.claimed - progress.expected, default=None)
+
+    def _submit(self, task: Task) -> None:
+        self._running[self._executor.submit(run_block, task.progress.cell, task.start, task.size)] = task
+
+    def _collect(self, future: Future[Block]) -> None:
+        task = self._running.pop(future)
+        cell = task.progress.cell
+        try:
+            block = future.result()
+        except (Exception, CancelledError) as error:
+            if not self._executor.lost(error):
+                raise RunError(f"a block of cell {cell.index} could not be run ({one_line(error)})") from error
+            if task.losses == _MAX_LOSSES:
+                raise RunError(f"workers keep dying on cell {cell.index}; is there enough memory?") from error
+            self._submit(task._replace(losses=task.losses + 1))
+            return
+        self._store.write(cell, task.start, block)
+        self._count(task, block)
+
+    def _count(self, task: Task, block: Block) -> None:
+        progress = task.progress
+        if progress.outcome is None:
+            progress.add(task.start, block)
+            if (outcome := progress.outcome) is not None:
+                self._active.remove(progress)
+                self._outcomes.append(outcome)
+                self._finished += outcome.replications
+
+    def _standing(self) -> tuple[int, int]:
+        typical = (
+            self._finished // len(self._outcomes) if self._outcomes else first_estimate(self._cap, self._target_se)
+        )
+        expected = sum(progress.expected for progress in self._active) + typical * len(self._waiting)
+        return self._finished + sum(progress.count for progress in self._active), self._finished + expected
