@@ -34,7 +34,7 @@ def _coefficients(values: tuple[float, ...]) -> Known:
 
 @known.register
 def _(model: ScaledLinear) -> Known:
-    if model.prior != "box" and len(set(model.b_scales or [1])) == 1:
+    if model.radial:
         return _coefficients(theory.theorem2(model.dim, float(model.parameters()["distance"])))
     return _coefficients(theory.linear_theorem1(model.prior, model.scales, 1.0, model.true_w(1)))
 

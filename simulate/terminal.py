@@ -96,9 +96,10 @@ def _verdicts(rows: list[dict[Any, Any]], labels: list[str]) -> Table | str:
 
 def _remarks(results: Results) -> Iterator[str]:
     summary = results.summary
+    has_mean = summary["two_n_G"].notna()
     cases = {
         "reached the cap on replications before target_se": summary["target_met"].eq(False)
-        & summary["two_n_G"].notna(),
+        & has_mean,
         "used independent datasets, as sobol needs a regression with n ≥ dim": summary["design"].ne(
             results.manifest["experiment"]["design"]
         ),

@@ -1,6 +1,7 @@
 """Control variates: functions of a dataset whose mean is zero by the way it is drawn. They use no theory."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,27 +24,38 @@ class Polar(NamedTuple):
 
 
 _WAVES = np.array(sorted(((j, k) for j in range(5) for k in range(4) if 0 < j + k <= 4), key=sum))
-_PAIRS = np.triu_indices(3)
+_LEADING = 3
 
 
-def control_variates(polar: Polar, dataset: RegressionDataset) -> Array:
+def control_variates(polar: Polar, dataset: RegressionDataset, radial: bool) -> Array:
     """The most useful come first, since a small cell can afford only a few."""
     x, r2 = polar.along, float(np.vdot(polar.across, polar.across))
-    radial = r2 - (polar.axis.size - 1)
+    radius = r2 - (polar.axis.size - 1)
     waves = np.cos(np.pi * _WAVES * polar.uniform).prod(axis=1)
     # The inputs and the raw noise are independent of g, so any function of g may multiply their fluctuations.
     trace, aa, ac, cc = _fluctuations(polar, dataset)
-    # Where the prior is not radial, the direction of g matters too.
-    leading = np.resize(polar.g.ravel(), 3)
-    products = np.outer(leading, leading) - np.equal.outer(*[np.arange(3) % polar.axis.size] * 2)
+    quadratic, bounded = ((), ()) if radial else _directional(polar.g.ravel()[:_LEADING])
     return np.concatenate(
         [
-            [x * x - 1, radial, x],
-            *(trace, waves[:5], aa, cc, x * ac, waves[5:], x * x * aa, x * aa, ac, x * trace, r2 * trace, x * cc),
-            [x**3 - 3 * x, x * radial, (x * x - 1) * radial],
-            *(leading, products[_PAIRS]),
+            *([x * x - 1, radius, x], quadratic, trace, waves[:5], aa, cc, x * ac, bounded, waves[5:]),
+            *(x * x * aa, x * aa, ac, x * trace, r2 * trace, x * cc, [x**3 - 3 * x, x * radius, (x * x - 1) * radius]),
         ]
     )
+
+
+def _directional(g: Array) -> tuple[Array, Array]:
+    """Hermite polynomials and cosines in the leading entries of g, for priors that tell directions apart."""
+    from scipy.special import ndtr
+
+    pairs, orders = _indices(len(g))
+    quadratic = np.concatenate([(np.outer(g, g) - np.eye(len(g)))[pairs], g])
+    return quadratic, np.cos(np.pi * orders * ndtr(g)).prod(axis=1)
+
+
+@cache
+def _indices(size: int) -> tuple[tuple[Array, ...], Array]:
+    orders = sorted((order for order in np.ndindex((5,) * size) if 0 < sum(order) <= 4), key=sum)
+    return np.triu_indices(size), np.array(orders)
 
 
 def _fluctuations(polar: Polar, dataset: RegressionDataset) -> Array:
@@ -61,4 +73,4 @@ def _fluctuations(polar: Polar, dataset: RegressionDataset) -> Array:
     upper = ([0, 0, 1], [0, 1, 1])
     of_inputs = [np.trace(gram) - n * len(gram), *(forms - n * flat @ flat.T)[upper]]
     of_noise = [trace - outputs * np.trace(gram), *(scores @ scores.T - forms)[upper]]
-    return np.column_stack([of_inputs, of_noise]) / math.sqrt(n)
+    return np.asarray(np.column_stack([of_inputs, of_noise]) / math.sqrt(n))

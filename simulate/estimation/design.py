@@ -58,7 +58,7 @@ def draw(model: Model, n: int, design: str, seeds: Seeds, replication: int) -> t
     uniform[: len(sobol)] = sobol + uniform[: len(sobol)] / 2**_SOBOL_BITS
     polar = _polar(uniform, model.w0(n))
     dataset = model.draw(n, rng, polar.g)
-    return dataset, control_variates(polar, dataset)
+    return dataset, control_variates(polar, dataset, model.radial)
 
 
 @lru_cache(maxsize=8 * SCRAMBLES)

@@ -33,9 +33,9 @@ class Linear(Regression):
         if self.basis == "legendre":
             values: Array = np.polynomial.legendre.legvander(x, self.dim)[:, 1:]
             values *= np.sqrt(2 * j + 3)
-            return values
+            return np.asarray(values)
         values = np.multiply.outer(x, np.pi * (j // 2 + 1))
         values -= np.pi / 2 * (j % 2)
         np.cos(values, out=values)
         values *= np.sqrt(2)
-        return values
+        return np.asarray(values)

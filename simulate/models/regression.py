@@ -83,6 +83,11 @@ class Regression(Model):
     def width(self) -> int:
         return max(self.shape)
 
+    @property
+    def radial(self) -> bool:
+        """Whether the prior of w is the same in every direction."""
+        return False
+
     def w0(self, n: int) -> Array:
         return self.true_w(n).reshape(self.shape)
 

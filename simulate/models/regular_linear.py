@@ -15,6 +15,10 @@ class RegularLinear(Linear):
 
     name = "regular-linear"
 
+    @property
+    def radial(self) -> bool:
+        return True
+
     def true_w(self, n: int) -> Array:
         return padded(self.distance / math.sqrt(n), self.dim)
 

@@ -63,6 +63,10 @@ class ScaledLinear(Linear):
     def scales(self) -> Array:
         return np.array(self.b_scales) if self.b_scales else np.ones(self.dim)
 
+    @property
+    def radial(self) -> bool:
+        return self.prior != "box" and len(set(self.b_scales or [1])) == 1
+
     def true_w(self, n: int) -> Array:
         scaled: Array = padded(self.distance, self.dim) if self.a0 is None else self.a0 * np.array(self.b0)
         return scaled / math.sqrt(n)
@@ -80,19 +84,18 @@ class ScaledLinear(Linear):
     def sampled_w(self, data: dict[str, Tensor]) -> Tensor:
         """Sample (|a|, z), where Uᵀb = a·h/p + z/√p with p = 1 + a²d: given a, z is N(0, I) for the normal prior.
 
-        (−a, −b) is the same function, so a ≥ 0 loses nothing. The posterior of a spans 1/√n to 1, which
-        a = sinh(t)/√n evens out.
+        (−a, −b) is the same function, so a ≥ 0 loses nothing. The posterior of a spans 1/√n to 1, and then meets the
+        prior's Gaussian tail: a = softplus(u − log √n) is logarithmic over the first and linear in the second.
         """
         import pymc as pm
         import pytensor.tensor as pt
 
         prior, d, h = PRIORS[self.prior], data["d"], data["h"]
-        u, z = pm.Flat("u"), pm.Flat("z", shape=self.dim)
-        t = pt.softplus(u)
-        a = pm.Deterministic("a", pt.sinh(t) / data["root_n"])
+        u, z = pm.Flat("u") - pt.log(data["root_n"]), pm.Flat("z", shape=self.dim)
+        a = pm.Deterministic("a", pt.softplus(u))
         p = prior.precision(self.dim) + a**2 * d
         b, log_prior = prior.carry(a * h / p + z / pt.sqrt(p), p, data["rotation"])
-        log_jacobian = pt.log(pt.cosh(t)) + u - t - pt.log(p).sum() / 2
+        log_jacobian = u - a - pt.log(p).sum() / 2
         pm.Potential("density", (a * b * (h - a * b * d / 2)).sum() - a**2 / 2 + log_prior + log_jacobian)
         return a * pm.Deterministic("b", data["scales"] * (data["rotation"] @ b))
 
