@@ -98,8 +98,7 @@ def _remarks(results: Results) -> Iterator[str]:
     summary = results.summary
     has_mean = summary["two_n_G"].notna()
     cases = {
-        "reached the cap on replications before target_se": summary["target_met"].eq(False)
-        & has_mean,
+        "reached the cap on replications before target_se": summary["target_met"].eq(False) & has_mean,
         "used independent datasets, as sobol needs a regression with n ≥ dim": summary["design"].ne(
             results.manifest["experiment"]["design"]
         ),

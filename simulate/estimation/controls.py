@@ -11,9 +11,9 @@ from simulate.values import Array
 
 
 class Polar(NamedTuple):
-    """g = along · axis + across, with the two uniform numbers that gave `along` and ‖across‖."""
+    """g = along · axis + across, where the truth is √n·w0 = distance · axis."""
 
-    uniform: Array
+    distance: float
     along: float
     axis: Array
     across: Array
@@ -23,22 +23,40 @@ class Polar(NamedTuple):
         return self.along * self.axis + self.across
 
 
-_WAVES = np.array(sorted(((j, k) for j in range(5) for k in range(4) if 0 < j + k <= 4), key=sum))
+_BENDS = np.array([2, 0.7, 6])
 _LEADING = 3
 
 
 def control_variates(polar: Polar, dataset: RegressionDataset, radial: bool) -> Array:
     """The most useful come first, since a small cell can afford only a few."""
-    x, r2 = polar.along, float(np.vdot(polar.across, polar.across))
-    radius = r2 - (polar.axis.size - 1)
-    waves = np.cos(np.pi * _WAVES * polar.uniform).prod(axis=1)
+    x, r2, size = polar.along, float(np.vdot(polar.across, polar.across)), polar.axis.size
+    radius, shifted = r2 - (size - 1), polar.distance + x
+    # E[∇·F(g) − g·F(g)] = 0 for any smooth field F (Stein). These fields point along the estimate √n·w0 + g, and
+    # along the axis, and fade with the estimate's squared length s.
+    s = shifted**2 + r2
+    fade = 1 / (1 + s / (size * _BENDS))
+    slope = -(fade**2) / (size * _BENDS)
+    stein = np.column_stack([(size - x * shifted - r2) * fade + 2 * s * slope, 2 * shifted * slope - x * fade]).ravel()
     # The inputs and the raw noise are independent of g, so any function of g may multiply their fluctuations.
     trace, aa, ac, cc = _fluctuations(polar, dataset)
+    own = shifted**2 * aa + 2 * shifted * ac + cc
     quadratic, bounded = ((), ()) if radial else _directional(polar.g.ravel()[:_LEADING])
     return np.concatenate(
         [
-            *([x * x - 1, radius, x], quadratic, trace, waves[:5], aa, cc, x * ac, bounded, waves[5:]),
-            *(x * x * aa, x * aa, ac, x * trace, r2 * trace, x * cc, [x**3 - 3 * x, x * radius, (x * x - 1) * radius]),
+            *(
+                [x * x - 1, radius, x],
+                quadratic,
+                stein[:4],
+                trace,
+                cc,
+                x * ac,
+                x * x * aa,
+                aa,
+                fade[0] * own,
+                stein[4:],
+            ),
+            *(fade[0] * trace, bounded, ac, x * aa, fade[0] * (shifted * aa + ac), fade[0] ** 2 * own, x * trace),
+            *(r2 * trace, x * cc, [x**3 - 3 * x, x * radius, (x * x - 1) * radius]),
         ]
     )
 

@@ -56,7 +56,7 @@ def draw(model: Model, n: int, design: str, seeds: Seeds, replication: int) -> t
     uniform = rng.random(math.prod(model.shape) + 1)
     sobol = _sobol_page(seeds, scramble, point // _PAGE)[point % _PAGE, : len(uniform)]
     uniform[: len(sobol)] = sobol + uniform[: len(sobol)] / 2**_SOBOL_BITS
-    polar = _polar(uniform, model.w0(n))
+    polar = _polar(uniform, math.sqrt(n) * model.w0(n))
     dataset = model.draw(n, rng, polar.g)
     return dataset, control_variates(polar, dataset, model.radial)
 
@@ -69,18 +69,18 @@ def _sobol_page(seeds: Seeds, scramble: int, page: int) -> Array:
     return np.asarray((engine.fast_forward(page * _PAGE) if page else engine).random(_PAGE))
 
 
-def _polar(uniform: Array, w0: Array) -> Polar:
+def _polar(uniform: Array, truth: Array) -> Polar:
     """g from uniform numbers, in the order in which they matter: along the truth, the radius across, the direction."""
     from scipy import special
 
-    first = padded(1, w0.size)
-    axis = w0.ravel() / np.linalg.norm(w0) if np.linalg.norm(w0) > 0 else first
-    across = np.zeros(w0.size)
-    if w0.size > 1:
+    first, distance = padded(1, truth.size), float(np.linalg.norm(truth))
+    axis = truth.ravel() / distance if distance > 1e-100 else first
+    across = np.zeros(truth.size)
+    if truth.size > 1:
         direction = special.ndtri(uniform[2:])
         radius = math.sqrt(2 * special.gammaincinv(len(direction) / 2, uniform[1]))
         across[1:] = radius * direction / np.linalg.norm(direction)
         # The reflection that takes the first axis to ±axis takes the others to those across it.
         normal = axis + math.copysign(1, axis[0]) * first
         across -= 2 * normal * (normal @ across) / (normal @ normal)
-    return Polar(uniform[:2], float(special.ndtri(uniform[0])), axis.reshape(w0.shape), across.reshape(w0.shape))
+    return Polar(distance, float(special.ndtri(uniform[0])), axis.reshape(truth.shape), across.reshape(truth.shape))

@@ -8,6 +8,7 @@ from simulate.estimation.design import SCRAMBLES
 from simulate.values import Array
 
 _ROWS_PER_CONTROL = 16
+_MIN_ROWS = 4 * SCRAMBLES  # with fewer, the corrected rows are too skewed for their spread to be trusted
 
 
 class Means(NamedTuple):
@@ -49,17 +50,16 @@ class Tally:
         if first == 1:
             groups, squares = self.count, np.diag(products.sum(axis=0))[1:] - self.count * raw**2
         else:
-            sums = sums - self._controlled * self._corrections(first)
+            used = min(first - 1, self.count // _ROWS_PER_CONTROL) if self.count >= _MIN_ROWS else 0
+            sums = sums - self._controlled * self._corrections(1 + used, first) if used else sums
             mean = sums.sum(axis=0) / self.count
             groups, squares = len(sizes), ((sums - np.outer(sizes, mean)) ** 2).sum(axis=0)
+            squares /= (1 - used / self.count) ** 2  # for the fitted coefficients, as the jackknife would
         se = np.sqrt(np.maximum(squares, 0) * groups / (groups - 1)) / self.count if groups > 1 else np.nan * raw
         return Means(*(np.where(self._finite, values, np.nan) for values in (mean, se, raw)))
 
-    def _corrections(self, first: int) -> Array | float:
+    def _corrections(self, used: int, first: int) -> Array:
         """Each scramble's controls, times coefficients fitted on all the other scrambles: so their mean is zero."""
-        used = min(first, 1 + self.count // _ROWS_PER_CONTROL)
-        if self.count < SCRAMBLES:
-            return 0.0
         others = self._products[:, :used].sum(axis=0) - self._products[:, :used]
         gram = others[:, :, :used] * (1 + 1e-8 * np.eye(used)) + 1e-12 * np.eye(used)  # some controls coincide
         coefficients = np.linalg.solve(gram, others[:, :, first:])

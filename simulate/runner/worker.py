@@ -12,7 +12,6 @@ from functools import cache
 
 ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")} | {
     "PJRT_NPROC": "1",  # XLA's threads
-    "JAX_ENABLE_X64": "1",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # or the first worker would take most of a GPU's memory
     "TF_CPP_MIN_LOG_LEVEL": "3",
 }

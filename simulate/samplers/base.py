@@ -49,9 +49,7 @@ class Sampler(ABC):
         """Do all the work that fits share. What this raises ends the run; what the fitter raises fails one fit."""
 
 
-def draws_from_tree(tree: Any, names: Sequence[str], effort: Effort) -> Draws:
-    """Read an ArviZ DataTree. PyMC and nutpie answer Ctrl-C with a short trace, which must not pass for a fit."""
-    diverging = tree["sample_stats"]["diverging"].to_numpy()
-    if diverging.shape != (effort.chains, effort.draws):
+def check_whole(lengths: Sequence[int], effort: Effort) -> None:
+    """PyMC and nutpie answer Ctrl-C with short chains, which must not pass for a fit."""
+    if list(lengths) != [effort.draws] * effort.chains:
         raise KeyboardInterrupt
-    return Draws({name: tree["posterior"][name].to_numpy() for name in names}, diverging)

@@ -16,6 +16,7 @@ class BlackJax(Sampler):
     def compile(self, form: Form, effort: Effort) -> Fitter:
         import jax
 
+        jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
         # On a CPU, fits in lockstep would each wait for the deepest tree; a GPU gains more than that by width.
         lockstep = jax.default_backend() != "cpu"
         example = stacked([Problem(form.example(), 0)], effort.batch)

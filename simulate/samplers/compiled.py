@@ -1,11 +1,8 @@
-"""Compiled samplers in the user's cache folder, so that a second run neither imports PyMC nor compiles.
-
-There are two layers. `jax.export` keeps the traced program, which saves building and tracing the graph; JAX's own
-cache keeps the machine code for each program and processor.
-"""
+"""Compiled samplers in the user's cache folder, so that a second run neither imports PyMC nor compiles."""
 
 import hashlib
 import os
+import pickle
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -18,32 +15,40 @@ from simulate.files import library_versions, write_atomically
 from simulate.models.base import Effort, Form
 
 
-def cached(
-    form: Form, effort: Effort, build: Callable[[], Callable[..., Any]], example: Sequence[Any]
-) -> Callable[..., Any]:
-    """The JAX function that `build` makes, compiled for arguments like `example`."""
+def cached(form: Form, effort: Effort, build: Callable[[], Callable[..., Any]], example: Sequence[Any]) -> Any:
+    """The JAX function that `build` makes, compiled for arguments like `example`.
+
+    The machine code itself is kept. `jax.export` would be portable, but its programs sample 1.6 times slower.
+    """
     import jax
+    from jax.experimental import serialize_executable
 
     folder = Path(os.environ.get("SIMULATE_CACHE") or platformdirs.user_cache_dir("simulate"))
-    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
-    jax.config.update("jax_compilation_cache_dir", str(folder / "xla"))  # type: ignore[no-untyped-call]
     if not type(form.model).__module__.startswith("simulate."):
-        # Only tracing shows all that a user's code depends on.
+        # Only tracing shows all that a user's code depends on, and JAX's own cache starts from there.
+        jax.config.update("jax_compilation_cache_dir", str(folder / "own"))  # type: ignore[no-untyped-call]
         return jax.jit(build()).lower(*example).compile()
-    key = repr((form.key, effort, jax.default_backend(), library_versions(), _source_digest()))
-    path = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.jax"
-    try:
-        program = jax.export.deserialize(bytearray(path.read_bytes()))
-    except Exception:  # missing or damaged: either way it is made again
-        content = jax.export.export(jax.jit(build()))(*example).serialize()
-        with suppress(OSError):  # a cache that cannot be written only costs time
-            write_atomically(path, [bytes(content)])
-        program = jax.export.deserialize(content)
-    return jax.jit(program.call).lower(*example).compile()
+    path = folder / f"{_digest(form.key, effort, _toolchain())}.pickle"
+    with suppress(Exception):  # missing or damaged: either way it is made again
+        return serialize_executable.deserialize_and_load(*pickle.loads(path.read_bytes()))
+    compiled = jax.jit(build()).lower(*example).compile()
+    with suppress(OSError):  # a cache that cannot be written only costs time
+        write_atomically(path, [pickle.dumps(serialize_executable.serialize(compiled))])
+    return compiled
 
 
 @cache
-def _source_digest() -> str:
+def _toolchain() -> str:
+    """All that machine code depends on besides the model. A home folder may be shared by different processors."""
+    import jax
+    from llvmlite import binding
+
     package = Path(__file__).parents[1]
-    files = sorted([*package.glob("models/*.py"), *package.glob("samplers/*.py")])
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    sources = [file.read_bytes() for file in sorted([*package.glob("models/*.py"), *package.glob("samplers/*.py")])]
+    hardware = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jax.devices()[0].device_kind
+    flags = [os.environ.get(name) for name in ("XLA_FLAGS", "PYTENSOR_FLAGS")]
+    return _digest(sources, library_versions(), hardware, jax.device_count(), flags)
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

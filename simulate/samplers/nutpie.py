@@ -1,7 +1,13 @@
 """nutpie on the fast form: compiled once, with the data swapped for each fit."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 from simulate.models.base import Effort, Form, Model
-from simulate.samplers.base import Fitter, Posterior, Problem, Sampler, draws_from_tree
+from simulate.samplers.base import Draws, Fitter, Posterior, Problem, Sampler, check_whole
+from simulate.values import Array
 
 
 class Nutpie(Sampler):
@@ -18,7 +24,7 @@ class Nutpie(Sampler):
         used = {variable.name for variable in compiled.shared_var_keys}
 
         def sample(problem: Problem) -> Posterior:
-            tree = nutpie.sample(
+            trace = nutpie.sample(
                 compiled.with_data(**{name: value for name, value in problem.data.items() if name in used}),
                 draws=effort.draws,
                 tune=effort.warmup,
@@ -27,9 +33,21 @@ class Nutpie(Sampler):
                 seed=problem.seed,
                 target_accept=effort.target_accept,
                 maxdepth=effort.max_depth,
-                save_warmup=False,
+                return_raw_trace=True,  # building a DataTree takes longer than the fit
                 progress_bar=False,
             )
-            return draws_from_tree(tree, names, effort)
+            draws, stats = trace.get_arrow_trace()
+            diverging = _column(stats, "diverging", (), effort)
+            return Draws({name: _column(draws, name, compiled.shapes[name], effort) for name in names}, diverging)
 
         return lambda problems: [sample(problem) for problem in problems]
+
+
+def _column(chains: Sequence[Any], name: str, shape: Sequence[int], effort: Effort) -> Array:
+    """One variable's draws after the warm-up, from an Arrow batch for each chain."""
+    import pyarrow
+
+    check_whole([chain.num_rows - effort.warmup for chain in chains], effort)
+    columns = [pyarrow.array(chain.column(name))[effort.warmup :] for chain in chains]
+    values = [(column.flatten() if shape else column).to_numpy(zero_copy_only=False) for column in columns]
+    return np.reshape(values, (effort.chains, effort.draws, *shape))

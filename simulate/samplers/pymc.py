@@ -1,7 +1,7 @@
 """`pm.sample` with PyMC's own NUTS on the literal model: slow, and the reference that a reader trusts."""
 
 from simulate.models.base import Arrays, Dataset, Effort, Form, Model
-from simulate.samplers.base import Fitter, Posterior, Problem, Sampler, draws_from_tree
+from simulate.samplers.base import Draws, Fitter, Posterior, Problem, Sampler, check_whole
 
 
 class PyMC(Sampler):
@@ -34,4 +34,6 @@ def _sample(model: Model, problem: Problem, effort: Effort) -> Posterior:
         quiet=True,
         model=learner,
     )
-    return draws_from_tree(tree, names, effort)
+    diverging = tree["sample_stats"]["diverging"].to_numpy()
+    check_whole([len(chain) for chain in diverging], effort)
+    return Draws({name: tree["posterior"][name].to_numpy() for name in names}, diverging)
