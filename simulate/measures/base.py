@@ -12,6 +12,8 @@ class Totals(NamedTuple):
     training_loss: float
     """Σ −log E[e^l], with E the posterior mean."""
     fresh_loss: float
+    fresh_bias: float
+    """What the jackknife took out of `fresh_loss`."""
     training_distance: float
     """Σ −E[l], which is the posterior mean of n·K_n."""
     fresh_distance: float
@@ -19,6 +21,10 @@ class Totals(NamedTuple):
     """Σ Var[l]."""
     loo_excess: float
     """Σ of what the leave-one-out loss of a point adds to its training loss and variance."""
+
+    def fault(self) -> str:
+        """A large correction means that the draws miss the tails of a wide predictive, which no jackknife mends."""
+        return "too few draws for so wide a predictive" if self.fresh_bias > 0.1 + 0.05 * abs(self.fresh_loss) else ""
 
     def measures(self) -> dict[str, float]:
         waic = 2 * (self.training_loss + self.variance)

@@ -34,24 +34,25 @@ class GeneralEvidence:
             losses, variances = pointwise(log_ratio)
             loss, variance = loss + losses.sum(), variance + variances.sum()
             distance -= log_ratio.mean(axis=1).sum()
-        fresh_loss, fresh_distance = self._fresh(posterior, narrow=variance / self.n < _NARROW)
+        fresh_loss, fresh_distance, fresh_bias = self._fresh(posterior, narrow=variance / self.n < _NARROW)
         excess = math.nan
         if loo:
             sample = self._log_ratios(posterior, self._first(loo_points(self.n)))
             excess = self.n * float(np.concatenate([loo_excess(log_ratio) for log_ratio in sample]).mean())
-        return Totals(loss, fresh_loss, distance, fresh_distance, variance, excess)
+        return Totals(loss, fresh_loss, fresh_bias, distance, fresh_distance, variance, excess)
 
     def _fresh(self, posterior: Posterior, narrow: bool) -> Array:
-        """n·G and the posterior mean of n·K.
+        """n·G, the posterior mean of n·K, and the bias taken out of n·G.
 
-        E[e^l] − 1 has mean zero over a fresh point and cancels the first-order noise of both. Its variance can be
+        E[e^l] − 1 has mean zero over a fresh point and cancels the first-order noise of G and K. Its variance can be
         infinite when the posterior is wide, so there it is left out; that choice does not look at the fresh points.
         """
         fresh = self.model.draw(self.n, np.random.default_rng(self.seed), _FRESH_POINTS)
-        sums = np.zeros(2)
+        sums = np.zeros(3)
         for log_ratio in self._log_ratios(posterior, fresh):
             control = (np.exp(log_ratio).mean(axis=1) - 1).sum() if narrow else 0
-            sums += control + np.array([predictive_loss(log_ratio).sum(), -log_ratio.mean(axis=1).sum()])
+            loss, bias = predictive_loss(log_ratio)
+            sums += [control + loss.sum(), control - log_ratio.mean(axis=1).sum(), bias.sum()]
         return self.n * sums / _FRESH_POINTS
 
     def _first(self, count: int) -> Dataset:

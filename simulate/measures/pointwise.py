@@ -35,13 +35,15 @@ def _group_means(values: Array) -> Array:
 _OTHERS = (1 - np.eye(GROUPS)) / (GROUPS - 1)
 
 
-def predictive_loss(log_ratio: Array) -> Array:
-    """−log E[e^l] for each row of (point, draw)."""
+def predictive_loss(log_ratio: Array) -> tuple[Array, Array]:
+    """−log E[e^l] for each row of (point, draw), and the bias that was taken out of it."""
     top = log_ratio.max(axis=1, keepdims=True)
     ratio = log_ratio - top
     # The floor keeps a group finite where one draw of another outweighs all of its own.
     means = np.maximum(_group_means(np.exp(ratio, out=ratio)), np.finfo(float).tiny)
-    return np.asarray(-top[:, 0] - _jackknife(np.log(means.mean(axis=1)), np.log(means @ _OTHERS)))
+    whole = np.log(means.mean(axis=1))
+    corrected = _jackknife(whole, np.log(means @ _OTHERS))
+    return -top[:, 0] - corrected, corrected - whole
 
 
 def pointwise(log_ratio: Array) -> Pointwise:
@@ -49,7 +51,7 @@ def pointwise(log_ratio: Array) -> Pointwise:
     means = _group_means(centred)
     squares = _group_means(np.square(centred, out=centred))
     variance = _jackknife(squares.mean(axis=1), squares @ _OTHERS - (means @ _OTHERS) ** 2)
-    return Pointwise(predictive_loss(log_ratio), variance)
+    return Pointwise(predictive_loss(log_ratio)[0], variance)
 
 
 def loo_points(n: int) -> int:
@@ -60,10 +62,9 @@ def loo_points(n: int) -> int:
 def loo_excess(log_ratio: Array) -> Array:
     """The leave-one-out loss by ArviZ's PSIS, less the training loss and the variance."""
     # To first order, finite chains bias the two losses by the same amount with opposite signs.
-    plain_loss = np.log(log_ratio.shape[1]) - np.logaddexp.reduce(log_ratio, axis=1)
-    loss, variance = pointwise(log_ratio)
-    loo_loss = np.array([_psis_loss(row) for row in log_ratio]) + plain_loss - loss
-    return np.asarray(loo_loss - loss - variance)
+    loss, bias = predictive_loss(log_ratio)
+    loo_loss = np.array([_psis_loss(row) for row in log_ratio]) + bias
+    return np.asarray(loo_loss - loss - pointwise(log_ratio).variance)
 
 
 def _psis_loss(log_ratio: Array) -> float:

@@ -44,7 +44,7 @@ class SampledError:
             total = term if total is None else total + term
         return np.asarray(total)
 
-    def loss(self, points: Points) -> Array:
+    def loss(self, points: Points) -> tuple[Array, Array]:
         return predictive_loss(self.log_ratio(points))
 
     def pointwise(self, points: Points) -> Pointwise:
@@ -77,8 +77,8 @@ class ExactError:
         total = (np.exp(exponent - top) / np.sqrt(spread)).sum(axis=0)
         return np.asarray(np.log(total) + top + sign / 2 * points.noise[:, 0] ** 2)
 
-    def loss(self, points: Points) -> Array:
-        return -self._log_mean(points, *self._components(points), 1)
+    def loss(self, points: Points) -> tuple[Array, Array]:
+        return -self._log_mean(points, *self._components(points), 1), np.zeros(len(points.noise))
 
     def pointwise(self, points: Points) -> Pointwise:
         r2, v = self._components(points)

@@ -41,7 +41,7 @@ class RegressionEvidence:
         chunks = (Points(dataset.features[k : k + step], dataset.noise[k : k + step]) for k in range(0, n, step))
         score_gram = sum(scores.T @ scores for scores in map(Points.scores, chunks))
         # Enough points to keep the remainder's noise below the chain's: it grows with size, and falls with n.
-        kept = int(np.clip(32 * size, 128, 512)) if mcmc else 1024
+        kept = int(np.clip(16 * size, 128 if mcmc else 1024, 4096))
         pairs = int(np.clip(128 * size / math.sqrt(n), 8, 96)) * (1 if mcmc else 4)
         sample = Points(dataset.features[:kept].copy(), dataset.noise[:kept].copy())
         score_sum = (dataset.features.T @ dataset.noise).ravel()
@@ -54,9 +54,11 @@ class RegressionEvidence:
         loss_at, variance_at = error.pointwise(self.sample)
         near_distance, near_variance = quadratic.at(self.sample)
         remainder = np.mean(loss_at - quadratic.loss(near_distance, near_variance))
+        fresh, bias = fresh_loss(error, quadratic, self._fresh_points())
         return Totals(
             training_loss=quadratic.loss(distance, variance) + self.n * remainder,
-            fresh_loss=self.n * fresh_loss(error, quadratic, self._fresh_points()),
+            fresh_loss=self.n * fresh,
+            fresh_bias=self.n * bias,
             training_distance=distance,
             fresh_distance=self.n * quadratic.expected()[0],
             variance=variance + self.n * np.mean(variance_at - near_variance),
@@ -115,7 +117,8 @@ class Quadratic:
         return self._shrinkage * (distance - variance / 2)  # type: ignore[no-any-return]
 
 
-def fresh_loss(error: SampledError | ExactError, quadratic: Quadratic, points: Points) -> float:
-    """G, from any points that are each drawn from the truth."""
-    remainder = error.loss(points) - quadratic.loss(*quadratic.at(points))
-    return quadratic.loss(*quadratic.expected()) + float(remainder.mean())
+def fresh_loss(error: SampledError | ExactError, quadratic: Quadratic, points: Points) -> tuple[float, float]:
+    """G, from any points that are each drawn from the truth; and the finite-chain bias that was taken out of it."""
+    loss, bias = error.loss(points)
+    remainder = loss - quadratic.loss(*quadratic.at(points))
+    return quadratic.loss(*quadratic.expected()) + float(remainder.mean()), float(bias.mean())

@@ -54,7 +54,7 @@ class LinearNetwork(Regression):
 
     def effort(self) -> Effort:
         """The posterior is a thin, curved sheet with funnels: it takes small steps and long trajectories."""
-        return Effort(chains=4, warmup=300, draws=500, target_accept=0.9, max_depth=9, batch=4)
+        return Effort(chains=4, warmup=200, draws=400, target_accept=0.9, max_depth=9, batch=4)
 
     def rate(self) -> Rate:
         return REGULAR if self.true_rank == min(self.widths) else LOGARITHMIC

@@ -121,13 +121,15 @@ def _attempt(cell: Cell, cases: Sequence[Case], attempt: int) -> list[Fit]:
 
 
 def _measure(cell: Cell, case: Case, posterior: Posterior) -> Fit:
-    values = case.evidence.totals(posterior, cell.loo).measures()
+    totals = case.evidence.totals(posterior, cell.loo)
+    values = totals.measures()
     if isinstance(posterior, Mixture):
         values |= {"log_bayes_factor": posterior.log_bayes_factor, "picks_null": posterior.log_bayes_factor < 0}
         diagnostics, fault, diverged = Diagnostics(), "", False
     else:
         diagnostics = diagnose(case.evidence.identified(posterior), posterior.diverging)
-        fault, diverged = diagnostics.fault(), bool(posterior.diverging.mean() > MANY_DIVERGENCES)
+        fault = diagnostics.fault() or totals.fault()
+        diverged = bool(posterior.diverging.mean() > MANY_DIVERGENCES)
     measures = [float(values[name]) for name in names_of(cell)]
     status = (fault or OK) if all(map(math.isfinite, measures)) else "not finite"
     return Fit(status, measures, diagnostics, posterior, diverged)
