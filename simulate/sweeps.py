@@ -48,6 +48,8 @@ class Catalogue:
             raise InputError(f"the sweep has {count:,} cells or rows; allowed: at most {MAX_CELLS:,}")
         for schema, table, sweep in zip(schemas, tables, sweeps, strict=True):
             name = model_name(table)
+            if missing := sorted(schema.__abstractmethods__):
+                raise InputError(f"{name} needs a method named {missing[0]}")
             for values in itertools.product(*sweep.values()):
                 model = validated(schema, dict(zip(sweep, values, strict=True)), f"{name}: ")
                 if isinstance(model, OwnModel):

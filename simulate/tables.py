@@ -32,7 +32,7 @@ def decode(source: Any) -> "pd.DataFrame":
     """The table in a file or a buffer."""
     import pandas as pd
 
-    table: pd.DataFrame = pd.read_csv(source, float_precision="round_trip", keep_default_na=False, na_values=[""])
+    table: pd.DataFrame = pd.read_csv(source, keep_default_na=False, na_values=[""])
     for column in table.columns[table.dtypes == "str"]:
         table[column] = table[column].str.replace(f"^'({_FORMULA})", r"\1", regex=True)
     return table

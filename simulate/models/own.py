@@ -107,10 +107,23 @@ def _users_code(name: str) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        ours = [frame for frame in frames if frame.name in ("<module>", "learner", "truth", "inputs", "theory")]
-        place = f", line {ours[0].lineno}" if ours else ""
-        raise InputError(f"{name}{place}: {one_line(error)}") from error
+        raise InputError(f"{name}: {_placed(error)}") from error
+
+
+@contextmanager
+def _shapes_named(data: Arrays, problem: str) -> Iterator[None]:
+    """PyMC speaks of wrong shapes in its own terms, so say which shapes it was given."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        shapes = f"x has the shape {data['x'].shape}, and y {data['y'].shape} by y_shape()"
+        raise InputError(f"{problem}, where {shapes}; {_placed(error)}") from error
+
+
+def _placed(error: Exception) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.name in ("<module>", "learner", "truth", "inputs", "theory")]
+    return (f"line {lines[0]}: " if lines else "") + one_line(error)
 
 
 def _check_learner(model: OwnModel) -> PyMCModel:
@@ -121,7 +134,8 @@ def _check_learner(model: OwnModel) -> PyMCModel:
         raise InputError(f"inputs(n, rng) must give n rows, but gave the shape {data['x'].shape} for n = {_PROBE}")
     if not np.array_equal(data["x"], model.blank(_PROBE)["x"]):
         raise InputError("inputs(n, rng) must take its randomness from rng, and be finite, or no run could be repeated")
-    learner = model.literal(data)
+    with _shapes_named(data, "learner does not fit the data"):
+        learner = model.literal(data)
     if len(learner.observed_RVs) != 1:
         raise InputError(f"learner has {len(learner.observed_RVs)} observed variables; give just one observed=y")
     if learner["y_data"] not in ancestors([learner.rvs_to_values[learner.observed_RVs[0]]]):
@@ -163,15 +177,9 @@ def _check_truth(shapes: dict[str, tuple[int, ...]], truth: Arrays) -> None:
 def _probe(model: OwnModel, learner: PyMCModel) -> list[Array]:
     """Draw a few points and score them. The numbers change with any global or import that the model depends on."""
     rng = np.random.default_rng(0)
-    try:
+    with _shapes_named(model.blank(_PROBE), "y cannot be drawn from the truth"):
         dataset = model.draw(_PROBE, rng)
         log_q = model.log_q(_PROBE, dataset.x, dataset.y)
-    except (TypeError, ValueError) as error:
-        shapes = {name: values.shape for name, values in model.blank(_PROBE).items()}
-        raise InputError(
-            f"cannot draw y from the truth, with x of shape {shapes['x']} and y of shape {shapes['y']}; "
-            f"check the shapes in learner, and y_shape() ({one_line(error)})"
-        ) from error
     if not np.isfinite(log_q).all():
         raise InputError("the likelihood at the truth is not finite; are the true values inside their ranges?")
     elsewhere = {name: rng.uniform(-1, 1, value.shape) for name, value in learner.initial_point().items()}

@@ -12,7 +12,7 @@ from simulate.models.quadrature import unit_rule
 from simulate.values import Array, Real
 
 _SLOPES = np.geomspace(0.5, 5, 16)
-_FEATURES = 10
+_FEATURES = 11
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from simulate.models.base import Arrays, Dataset, Effort, Form, Model
 from simulate.models.regression import Mixture

@@ -1,0 +1,131 @@
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import REFERENCE, cell_of
+from scipy import special, stats
+
+from simulate.estimation.design import Stream, draw
+from simulate.measures import evidence
+from simulate.measures.diagnostics import diagnose
+from simulate.measures.pointwise import loo_excess, pointwise
+from simulate.measures.posteriors import Points
+from simulate.measures.regression import Quadratic, fresh_loss
+from simulate.models.base import Form
+from simulate.models.regression import RegressionDataset
+from simulate.models.scaled_linear import ScaledLinear
+from simulate.runner.worker import quiet_and_alone
+from simulate.samplers import SAMPLERS
+from simulate.samplers.base import Draws, Problem
+from simulate.samplers.exact import NODES, independent_draws
+
+DATASETS = pd.read_csv(REFERENCE / "datasets.csv").to_dict("records")
+MEASURES = ["two_n_G", "two_n_T", "two_n_WAIC", "two_n_LOO"]
+
+
+def reference_dataset(row):
+    model = ScaledLinear(dim=row["dim"], distance=row["distance"])
+    table = pd.read_csv(REFERENCE / "datasets" / row["file"]).to_numpy()
+    e, y = table[:, :-1].copy(), table[:, -1].copy()
+    noise = y[:, None] - e @ model.w0(len(y))
+    return model, RegressionDataset(e, y, e, noise, noise, e.T @ e, e.T @ y[:, None])
+
+
+@pytest.mark.parametrize("row", DATASETS, ids=lambda row: row["file"])
+def test_exact_matches_the_reference(row):
+    model, dataset = reference_dataset(row)
+    mixture = model.exact(model.statistics(dataset), NODES)
+    kept = evidence(model, dataset, False, np.random.SeedSequence(0))
+    found = kept.totals(mixture, loo=True).measures() | {"log_bayes_factor": mixture.log_bayes_factor}
+    error = kept.error(mixture)
+    quadratic = Quadratic(error.mean, error.covariance, model.shape)
+    many = special.ndtri(stats.qmc.Sobol(model.dim + 1, rng=0).random(2**19) + 2.0**-31).reshape(128, -1, model.dim + 1)
+    losses = [fresh_loss(error, quadratic, Points(part[:, 1:], part[:, :1]))[0] for part in many]
+    found["two_n_G"] = 2 * row["n"] * np.mean(losses)
+    for name in [*MEASURES, "log_bayes_factor"]:
+        assert found[name] == pytest.approx(row[name], abs=1e-3), name
+
+
+@pytest.mark.parametrize("name", ["blackjax", "nutpie", "pymc"])
+def test_each_sampler_is_within_its_monte_carlo_error_on_the_reference_datasets(name):
+    """The error of one fit is measured on repeats of exact draws, and scaled by the sampler's own ESS."""
+    sampler, fitters = SAMPLERS[name], {}
+    for row in DATASETS:
+        model, dataset = reference_dataset(row)
+        form, effort, fits = Form.of(model, row["n"]), sampler.effort(model), 1 if name == "pymc" else 4
+
+        def measure(draws, seed, model=model, dataset=dataset):
+            kept = evidence(model, dataset, True, np.random.SeedSequence(seed))
+            return [kept.totals(draws, True).measures()[key] for key in MEASURES]
+
+        with quiet_and_alone():
+            fitter = fitters[form] = fitters.get(form) or sampler.compile(form, effort)
+            posteriors = fitter([Problem(sampler.reduce(model, dataset), seed) for seed in range(fits)])
+        exact = [independent_draws(model, Problem(model.statistics(dataset), seed)) for seed in range(12)]
+        spread = np.std([measure(draws, seed) for seed, draws in enumerate(exact)], axis=0, ddof=1)
+        ess = min(diagnose(np.moveaxis(p.variables["w"], 2, 0), p.diverging).ess_min for p in posteriors)
+        found = np.mean([measure(draws, seed) for seed, draws in enumerate(posteriors)], axis=0)
+        # Squares mix about half as fast as w itself, and the subsample of training points is common to all fits.
+        shared = abs(np.mean([measure(draws, 0)[1:] for draws in exact], axis=0) - [row[key] for key in MEASURES[1:]])
+        tolerance = 4 * spread * np.sqrt(max(2000 / ess, 1) / fits) + [0, *shared]
+        assert (abs(found - [row[key] for key in MEASURES]) < tolerance).all(), row["file"]
+        assert (shared < 0.25).all()
+
+
+def plain_measures(dataset, w, w0, rng):
+    """The definitions, with no shortcut: G from many fresh points and Gauss–Hermite in y."""
+    n, dim = dataset.features.shape
+
+    def log_ratio(e, noise):
+        u = e @ (w - w0).T
+        return noise * u - u**2 / 2
+
+    def loss(values):
+        return np.log(len(w)) - special.logsumexp(values, axis=1)
+
+    training = log_ratio(dataset.features, dataset.noise)
+    nodes, weights = special.roots_hermitenorm(7)
+    fresh = rng.normal(size=(300, dim))
+    g = sum(weight * loss(log_ratio(fresh, node)).mean() for node, weight in zip(nodes, weights, strict=True))
+    t = 2 * loss(training).sum()
+    rlct = (n * ((w - w0) ** 2).sum(axis=1).mean() / 2 - training.mean(axis=1).sum()) / 2
+    return [2 * n * g / weights.sum(), t, t + 2 * training.var(axis=1).sum(), rlct]
+
+
+@pytest.mark.parametrize(("dim", "distance", "n"), [(2, 1, 400), (12, 4, 6), (4, 6, 200)])
+def test_the_shortcuts_are_unbiased_against_the_plain_formulas(dim, distance, n):
+    cell, rng, gaps = cell_of(dim=dim, distance=distance, n=n), np.random.default_rng(0), []
+    for k in range(150):
+        dataset, _ = draw(cell.model, n, cell.design, cell.seeds, k)
+        mixture = cell.model.exact(cell.model.statistics(dataset), NODES)
+        w = rng.multivariate_normal(mixture.means[-20], np.eye(dim) / (n + dim), 100) * rng.uniform(size=(100, 1))
+        # With four equal quarters the jackknife changes nothing, so both sides describe the same 100 draws.
+        kept = evidence(cell.model, dataset, True, cell.seeds(Stream.FRESH_POINTS, k))
+        fast = kept.totals(Draws({"w": np.tile(w, (4, 1, 1))}, None), False).measures()
+        plain = plain_measures(dataset, w, cell.model.true_w(n), rng)
+        gaps.append(np.subtract([fast[key] for key in [*MEASURES[:3], "rlct"]], plain))
+    assert (abs(np.mean(gaps, axis=0)) < 4 * np.std(gaps, axis=0) / np.sqrt(len(gaps)) + 1e-9).all()
+
+
+def test_the_jackknife_removes_the_bias_of_a_short_chain():
+    """For l ~ N(0, 0.3²), −log E[e^l] = −0.045 and Var[l] = 0.09."""
+    log_ratio = np.random.default_rng(0).normal(0, 0.3, size=(400_000, 8))
+    loss, variance = pointwise(log_ratio)
+    plain = np.log(8) - special.logsumexp(log_ratio, axis=1)
+    assert abs(loss.mean() + 0.045) < 4 * stats.sem(loss) < abs(plain.mean() + 0.045) / 4
+    assert abs(variance.mean() - 0.09) < 4 * stats.sem(variance)
+
+
+def test_psis_copes_with_a_point_that_no_draw_changes():
+    assert loo_excess(np.full((1, 1000), 0.3)) == pytest.approx(0, abs=1e-12)
+
+
+def test_diagnostics_pass_healthy_chains_and_catch_stuck_ones():
+    healthy, calm = np.random.default_rng(0).normal(size=(3, 4, 250)), np.zeros((4, 250))
+    assert diagnose(healthy, calm).fault() == ""
+    elsewhere, frozen = healthy.copy(), healthy.copy()
+    elsewhere[1, 0] += 3
+    frozen[:, 0] = 0
+    with quiet_and_alone():
+        for identified in (elsewhere, frozen, np.zeros_like(healthy)):
+            assert "r_hat" in diagnose(identified, calm).fault()
+        assert "r_hat" in diagnose(elsewhere.reshape(3, 1, -1), calm.reshape(1, -1)).fault()
