@@ -3,7 +3,9 @@ UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test lint install pins
+EXPERIMENTS := figures convergence crossing invariance theorem1 hierarchy selection networks deep-networks textbook
+
+.PHONY: run test lint wheel paper bench timings coverage install pins
 
 run: $(INSTALLED)
 	$(BIN)/simulate run experiments/quick.toml
@@ -16,6 +18,16 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Installs the wheel outside the checkout, and does the main job with it from an empty folder.
+wheel: $(INSTALLED)
+	UV=$(abspath $(shell command -v $(UV) || echo $(UV))) bash .ci/wheel
+
+paper: $(INSTALLED)
+	for name in $(EXPERIMENTS); do $(BIN)/simulate run experiments/$$name.toml || exit; done
+
+bench timings coverage: $(INSTALLED)
+	$(BIN)/python benchmarks/$@.py
 
 install: $(INSTALLED)
 

@@ -22,9 +22,10 @@ class Totals(NamedTuple):
     loo_excess: float
     """Σ of what the leave-one-out loss of a point adds to its training loss and variance."""
 
-    def fault(self) -> str:
+    def fault(self, n: int) -> str:
         """A large correction means that the draws miss the tails of a wide predictive, which no jackknife mends."""
-        return "too few draws for so wide a predictive" if self.fresh_bias > 0.1 + 0.05 * abs(self.fresh_loss) else ""
+        tolerated = 0.1 + 0.05 * min(abs(self.fresh_loss), n)
+        return "too few draws for so wide a predictive" if self.fresh_bias > tolerated else ""
 
     def measures(self) -> dict[str, float]:
         waic = 2 * (self.training_loss + self.variance)

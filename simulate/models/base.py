@@ -36,11 +36,13 @@ class Effort(NamedTuple):
     target_accept: float = 0.8
     max_depth: int = 10
     batch: int = 1
+    adapt_mass: bool = True
+    """Without it, the default sampler tunes the step size alone."""
 
     def raised(self) -> "Effort":
         """The effort for a fit that has to be tried again."""
         accept = 1 - (1 - self.target_accept) / 2
-        return Effort(self.chains, 3 * self.warmup, 4 * self.draws, accept, self.max_depth + 1)
+        return Effort(self.chains, 3 * self.warmup, 4 * self.draws, accept, self.max_depth + 1, 1, self.adapt_mass)
 
 
 class Term(NamedTuple):

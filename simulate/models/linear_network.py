@@ -53,8 +53,12 @@ class LinearNetwork(Regression):
         return str(self.widths)
 
     def effort(self) -> Effort:
-        """The posterior is a thin, curved sheet with funnels: it takes small steps and long trajectories."""
-        return Effort(chains=4, warmup=200, draws=400, target_accept=0.9, max_depth=9, batch=4)
+        """The posterior is a thin, curved sheet with funnels: it takes small steps and long trajectories.
+
+        Rotating a hidden layer changes nothing, so no entry has a scale of its own. A mass matrix only learns where
+        the chain happened to be, and can cost a factor of 50 in ESS.
+        """
+        return Effort(chains=4, warmup=150, draws=400, target_accept=0.9, max_depth=9, batch=4, adapt_mass=False)
 
     def rate(self) -> Rate:
         return REGULAR if self.true_rank == min(self.widths) else LOGARITHMIC

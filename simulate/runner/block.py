@@ -128,7 +128,7 @@ def _measure(cell: Cell, case: Case, posterior: Posterior) -> Fit:
         diagnostics, fault, diverged = Diagnostics(), "", False
     else:
         diagnostics = diagnose(case.evidence.identified(posterior), posterior.diverging)
-        fault = diagnostics.fault() or totals.fault()
+        fault = diagnostics.fault() or totals.fault(cell.n)
         diverged = bool(posterior.diverging.mean() > MANY_DIVERGENCES)
     measures = [float(values[name]) for name in names_of(cell)]
     status = (fault or OK) if all(map(math.isfinite, measures)) else "not finite"

@@ -84,6 +84,7 @@ def _chain(key: Any, log_density: Callable[[Any], Any], centre: Any, effort: Eff
         blackjax.nuts,
         log_density,
         target_acceptance_rate=effort.target_accept,
+        imm_shrinkage_to_previous=0.0 if effort.adapt_mass else 1e12,
         max_num_doublings=effort.max_depth,
         adaptation_info_fn=lambda *_: None,
     )
