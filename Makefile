@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 
 EXPERIMENTS := figures convergence crossing invariance theorem1 hierarchy selection networks deep-networks textbook
 
-.PHONY: run test lint wheel paper bench timings coverage install pins
+.PHONY: run test lint wheel paper bench timings error_bars install pins
 
 run: $(INSTALLED)
 	$(BIN)/simulate run experiments/quick.toml
@@ -26,7 +26,7 @@ wheel: $(INSTALLED)
 paper: $(INSTALLED)
 	for name in $(EXPERIMENTS); do $(BIN)/simulate run experiments/$$name.toml || exit; done
 
-bench timings coverage: $(INSTALLED)
+bench timings error_bars: $(INSTALLED)
 	$(BIN)/python benchmarks/$@.py
 
 install: $(INSTALLED)

@@ -53,7 +53,7 @@ def test_a_row_that_is_not_finite_empties_its_measure_alone():
 
 @pytest.mark.parametrize(("design", "target_se"), [("sobol", 0.012), ("independent", 0.14)])
 def test_error_bars_cover_the_truth_when_stopped_by_a_target(finite_n, design, target_se):
-    """A small version of `make coverage`."""
+    """A small version of `make error_bars`."""
     cells = [cell_of(sampler="exact", design=design, seed=seed, dim=2, distance=4, n=100) for seed in range(30)]
     outcomes = [outcome_of(cell, 10**6, target_se) for cell in cells]
     for measure in ("two_n_G", "two_n_T"):
