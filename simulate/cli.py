@@ -69,7 +69,7 @@ def run(
     replications: Annotated[
         str | None, Option(metavar="COUNT", help="Datasets in each cell; with a target, the most.")
     ] = None,
-    sampler: Annotated[str | None, Option(metavar="NAME", help="blackjax (default), nutpie, pymc or exact.")] = None,
+    sampler: Annotated[str | None, Option(metavar="NAME", help="Default: blackjax. exact needs no MCMC.")] = None,
     design: Annotated[str | None, Option(metavar="NAME", help="sobol (default) or independent.")] = None,
     loo: Annotated[bool | None, Option("--loo/--no-loo", help="Also measure two_n_LOO.")] = None,
     seed: Annotated[str | None, Option(metavar="INTEGER", help="Default: 0.")] = None,

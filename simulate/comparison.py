@@ -3,16 +3,14 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from simulate.estimation import limits
 from simulate.known import known, limits_of
 from simulate.runner.progress import Outcome
+from simulate.tables import Row
 from simulate.values import as_field
-
-type Row = dict[str, Any]
 
 
 def compare(outcomes: Sequence[Outcome]) -> tuple[list[Row], list[Row]]:
@@ -45,13 +43,13 @@ def _summary_row(outcome: Outcome, label: Row, theory: dict[str, float]) -> Row:
 
 
 def _limit_row(group: Sequence[Outcome], name: str, theory: float, theory_error: float, comparisons: int) -> Row:
-    group = sorted(group, key=lambda outcome: outcome.cell.n)
-    k = group[0].names.index(name)
-    n, mean, se = np.array([(outcome.cell.n, outcome.means.mean[k], outcome.means.se[k]) for outcome in group]).T
-    limit = limits.extrapolate(n, mean, se, group[0].cell.model.rate())
+    model, k = group[0].cell.model, group[0].names.index(name)
+    points = sorted((outcome.cell.n, outcome.means.mean[k], outcome.means.se[k]) for outcome in group)
+    n, mean, se = np.reshape([point for point in points if point[0] >= model.onset()], (-1, 3)).T
+    limit = limits.extrapolate(n, mean, se, model.convergence())
     fewest = min(outcome.replications for outcome in group)
     half_width = limit.se * limits.multiplier(comparisons, fewest) + (theory_error if math.isfinite(theory) else 0)
-    if obstacle := _obstacle(group, theory, fewest):
+    if obstacle := _obstacle(group, theory, fewest, len(n)):
         verdict, note = "inconclusive", obstacle
     else:
         verdict, note = limits.verdict(limit, half_width, theory)
@@ -59,14 +57,15 @@ def _limit_row(group: Sequence[Outcome], name: str, theory: float, theory_error:
     return row | {"verdict": verdict, "note": note}
 
 
-def _obstacle(group: Sequence[Outcome], theory: float, fewest: int) -> str:
+def _obstacle(group: Sequence[Outcome], theory: float, fewest: int, sizes: int) -> str:
     """What keeps any verdict from being given."""
     if math.isnan(theory):
         return "no theory to compare with"
     if any(outcome.failed for outcome in group):
         return "some fits failed: see status in replications.csv"
-    if len(group) < limits.MIN_SIZES:
-        return f"a limit needs {limits.MIN_SIZES} or more n"
+    if sizes < limits.MIN_SIZES:
+        large = f" of at least {math.ceil(group[0].cell.model.onset()):,}" if sizes < len(group) else ""
+        return f"a limit needs {limits.MIN_SIZES} or more n{large}"
     if fewest < limits.MIN_REPLICATIONS:
         return f"a verdict needs {limits.MIN_REPLICATIONS} or more replications in each cell"
     return ""

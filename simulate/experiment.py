@@ -14,12 +14,17 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from simulate.errors import InputError, choices
 from simulate.estimation.design import Seeds, sobol_applies
+from simulate.files import read_text
+from simulate.measures.base import measure_names
+from simulate.measures.diagnostics import Diagnostics
 from simulate.models import MODELS
 from simulate.models.base import Effort, Model
-from simulate.models.own import ModelFile, OwnModel
+from simulate.models.model_file import ModelFile
+from simulate.models.own import OwnModel
 from simulate.samplers import SAMPLERS
 from simulate.sweeps import DEFAULT_MODEL, Catalogue, check_sweep, model_name
-from simulate.values import MAX_ENTRIES, MAX_N, Listed, Real, Whole, listed, plain, read_text, validated
+from simulate.validation import validated
+from simulate.values import MAX_ENTRIES, MAX_N, Listed, Real, Whole, listed, plain
 
 DEFAULT_TARGET_SE = 0.01
 DEFAULT_CAP = 1_000_000
@@ -53,6 +58,14 @@ class Settings(BaseModel):
         return sampler
 
 
+_RESERVED = {
+    *Settings.model_fields,
+    *Diagnostics._fields,
+    *(name + suffix for name in measure_names(loo=True, mcmc=False) for suffix in ("", "_se", "_raw", "_theory")),
+    *("cell", "failed", "target_met", "measure", "limit", "limit_se", "half_width", "verdict", "note"),
+}
+
+
 @dataclass(frozen=True, eq=False)
 class Cell:
     """One choice of model parameters and n, with all that its rows depend on."""
@@ -74,7 +87,7 @@ class Cell:
     @property
     def _values(self) -> str:
         values = {**self.model.parameters(), "n": self.n}
-        return " ".join(f"{key}={json.dumps(plain(value), default=str)}" for key, value in values.items())
+        return " ".join(f"{key}={json.dumps(plain(value))}" for key, value in values.items())
 
     @cached_property
     def seeds(self) -> Seeds:
@@ -88,7 +101,9 @@ class Cell:
     @cached_property
     def block_size(self) -> int:
         """A power of two, smaller where datasets are large."""
-        return min(self.effort.batch, 1 << max((_BLOCK_ENTRIES // (self.n * self.model.width)).bit_length() - 1, 0))
+        return min(
+            self.effort.batch, 1 << max((_BLOCK_ENTRIES // (self.n * self.model.point_size)).bit_length() - 1, 0)
+        )
 
 
 @dataclass(frozen=True)
@@ -134,10 +149,14 @@ def _check_model(name: str, model: Model, settings: Settings) -> None:
     if not SAMPLERS[settings.sampler].serves(model):
         offered = ", ".join(key for key, sampler in SAMPLERS.items() if sampler.serves(model))
         raise InputError(f"{name} with {model.parameters()} has no sampler {settings.sampler!r}; allowed: {offered}")
-    if (entries := max(settings.n) * model.width) > MAX_ENTRIES:
+    if (entries := max(settings.n) * model.point_size) > MAX_ENTRIES:
         raise InputError(f"{name}: n·dim = {entries:,} at n = {max(settings.n):,}; allowed: at most {MAX_ENTRIES:,}")
-    for key in model.parameters().keys() & {*Settings.model_fields, "cell", "failed", "measure", "limit", "verdict"}:
+    for key in model.parameters().keys() & _RESERVED:
         raise InputError(f"{name}: the parameter {key} has the name of a setting or a column; rename it")
+    try:
+        json.dumps(plain(list(model.parameters().values())))
+    except TypeError as error:
+        raise InputError(f"{name}: parameters must be numbers, text or lists of them ({error})") from None
 
 
 def read_file(path: Path) -> dict[str, Any]:
@@ -167,5 +186,6 @@ def _chosen(choice: Any, tables: list[dict[str, Any]]) -> list[dict[str, Any]]:
     if isinstance(choice, Mapping):
         return [dict(choice)]
     if isinstance(choice, OwnModel):
-        return [{"name": type(choice), **choice.parameters()}]
+        needed = {key for key, field in type(choice).model_fields.items() if field.default is not None}
+        return [{"name": type(choice)} | {key: value for key, value in choice if value is not None or key in needed}]
     return [table for table in tables if table.get("name", DEFAULT_MODEL) == choice] or [{"name": choice}]

@@ -1,23 +1,20 @@
-"""`manifest.json`, which marks a folder as ours and says what is in it; and the lock on that folder."""
+"""`manifest.json`, which marks a folder as ours and says what is in it."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from simulate.errors import InputError, RunError
-from simulate.files import PACKAGE
+from simulate.errors import InputError
+from simulate.versions import PACKAGE
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-LOCK = ".lock"
 
 type Manifest = dict[str, Any]
 
 
 def encode(manifest: Manifest) -> bytes:
-    return (json.dumps(manifest, indent=1, default=str) + "\n").encode()
+    return (json.dumps(manifest, indent=1) + "\n").encode()
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -32,23 +29,3 @@ def read_manifest(folder: Path) -> Manifest | None:
         case {"format": 1, "experiment": dict(), "cells": dict(), "versions": dict(versions)} if PACKAGE in versions:
             return dict(manifest)
     return None
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Be the only one to write to a folder. The system frees the lock when its holder dies."""
-    import filelock
-
-    lock = filelock.FileLock(folder / LOCK, blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(f"{folder} is in use by another run; wait for it, or choose another --out") from None
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
-    try:
-        yield
-    except OSError as error:
-        raise RunError(f"cannot write to {folder}: {error.strerror or error}") from error
-    finally:
-        lock.release()

@@ -1,19 +1,21 @@
 """`simulate.replay`: the dataset and the posterior behind one row of a results folder."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from simulate.errors import InputError, RunError
+from simulate.errors import InputError, RunError, one_line
 from simulate.experiment import Cell, Experiment
 from simulate.files import write_together
-from simulate.models.own import ModelFile, OwnModel, is_own_class
+from simulate.models.model_file import ModelFile
+from simulate.models.own import OwnModel, is_own_class
 from simulate.results import Results, load
-from simulate.runner.block import names_of
+from simulate.runner.block import row_of
 from simulate.runner.executors import executor
-from simulate.runner.folder import version_changes
 from simulate.runner.refit import MAX_LOG_LIKELIHOOD, refit
 from simulate.sweeps import Catalogue
 from simulate.values import listed
+from simulate.versions import changes, library_versions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,16 +59,29 @@ def replay(
         future = pool.submit(refit, chosen, replication)
         import arviz_base  # while the worker starts
 
-        columns, fit, groups = future.result()
-    notes = [f"the numbers may differ, since {changes}"] if (changes := version_changes(results.manifest)) else []
+        try:
+            columns, fit, groups = future.result()
+        except Exception as error:
+            raise RunError(f"the fit could not be run ({one_line(error)})") from error
+    row = row_of(chosen, fit.status, fit.attempts, fit.measures, fit.diagnostics)
+    notes = list(_doubts(results, cell, replication, row))
     if "log_likelihood" not in groups:
         too_large = f"the log-likelihood is left out, since draws × n is over {MAX_LOG_LIKELIHOOD:,}"
         notes.append(too_large if groups else f"there are no draws, since the fit {fit.status}")
-    row = {"status": fit.status, **dict(zip(names_of(chosen), fit.measures, strict=True)), **fit.diagnostics.columns()}
-    replayed = Replay(pd.DataFrame(columns), arviz_base.from_dict(groups), row | {"attempts": fit.attempts}, notes)
+    replayed = Replay(pd.DataFrame(columns), arviz_base.from_dict(groups), row, notes)
     if paths:
         _save(replayed, *paths)
     return replayed
+
+
+def _doubts(results: Results, cell: int, replication: int, row: dict[str, Any]) -> Iterator[str]:
+    if changed := changes(results.manifest["versions"], library_versions()):
+        yield f"the numbers may differ, since {changed}"
+    if (results.path / "replications.csv").exists():
+        rows = results.replications
+        for stored in rows["two_n_T"][rows["cell"].eq(cell) & rows["replication"].eq(replication)]:
+            if abs(stored - row["two_n_T"]) > 1e-6:
+                yield f"the row has two_n_T = {stored:.4f}, so this is not its chain; was it run on another machine?"
 
 
 def _save(replayed: Replay, dataset: Path, posterior: Path) -> None:

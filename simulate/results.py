@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from simulate import tables
 from simulate.errors import InputError, one_line
-from simulate.files import write_together
-from simulate.manifest import MANIFEST, Manifest, encode, locked, read_manifest
+from simulate.files import locked, write_together
+from simulate.manifest import MANIFEST, Manifest, encode, read_manifest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +33,8 @@ class Results:
     @cached_property
     def replications(self) -> "pd.DataFrame":
         """A row for each dataset, read on first use."""
+        if (read_manifest(self.path) or {}).get("experiment") != self.manifest["experiment"]:
+            raise InputError(f"{self.path} no longer holds this run, so its replications are gone")
         return _read(self.path / "replications.csv")
 
     @property

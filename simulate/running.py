@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from simulate import tables
-from simulate.comparison import Row, compare
+from simulate.comparison import compare
 from simulate.errors import InputError, RunError
 from simulate.estimation.design import SCRAMBLES
-from simulate.experiment import Cell, Experiment, overridden, read_file
-from simulate.measures.diagnostics import Diagnostics
+from simulate.experiment import Experiment, overridden, read_file
 from simulate.results import Results, publish
 from simulate.runner import folder
-from simulate.runner.block import Block, names_of
-from simulate.runner.blocks import BlockStore
+from simulate.runner.block import row_of
 from simulate.runner.executors import allowed_cores, executor
 from simulate.runner.progress import Outcome
 from simulate.runner.schedule import Schedule
+from simulate.runner.store import BlockStore
 from simulate.sweeps import Catalogue
 from simulate.terminal import progress_bar
 
@@ -82,7 +81,7 @@ def plan(source: Any, model: Any, overrides: Mapping[str, Any]) -> Experiment:
     return Experiment.of(merged, Catalogue.beside(source.parent if from_file else Path()))
 
 
-def _replications(outcomes: Sequence[Outcome], store: BlockStore) -> Iterator[Row]:
+def _replications(outcomes: Sequence[Outcome], store: BlockStore) -> Iterator[tables.Row]:
     """Read back a block at a time, so that memory does not grow with the run."""
     for outcome in outcomes:
         cell = outcome.cell
@@ -90,15 +89,7 @@ def _replications(outcomes: Sequence[Outcome], store: BlockStore) -> Iterator[Ro
             block = store.read(cell, start, min(cell.block_size, outcome.replications - start))
             if block is None:
                 raise RunError(f"a block of cell {cell.index} was removed or damaged during the run")
-            yield from rows_of(cell, start, block)
-
-
-def rows_of(cell: Cell, start: int, block: Block) -> Iterator[Row]:
-    """A block as rows of `replications.csv`. An independent dataset is a scramble of its own."""
-    names, columns = names_of(cell), zip(*(values.tolist() for values in block[:4]), strict=True)
-    for replication, (status, attempts, measures, diagnostics) in enumerate(columns, start):
-        scramble = replication % SCRAMBLES if cell.design == "sobol" else replication
-        row = {"cell": cell.index, "replication": replication, "scramble": scramble, "status": status}
-        yield (
-            row | dict(zip(names, measures, strict=True)) | Diagnostics(*diagnostics).columns() | {"attempts": attempts}
-        )
+            for replication, fit in enumerate(zip(*(values.tolist() for values in block[:4]), strict=True), start):
+                # An independent dataset is a scramble of its own.
+                scramble = replication % SCRAMBLES if cell.design == "sobol" else replication
+                yield {"cell": cell.index, "replication": replication, "scramble": scramble} | row_of(cell, *fit)

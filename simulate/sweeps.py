@@ -11,8 +11,10 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from simulate.errors import InputError, choices
 from simulate.models import MODELS
 from simulate.models.base import Model
-from simulate.models.own import ModelFile, OwnModel, is_own_class
-from simulate.values import MAX_CELLS, listed, plain, validated
+from simulate.models.model_file import ModelFile
+from simulate.models.own import OwnModel, is_own_class
+from simulate.validation import validated
+from simulate.values import MAX_CELLS, listed, plain
 
 DEFAULT_MODEL = "scaled-linear"
 
@@ -48,6 +50,8 @@ class Catalogue:
             raise InputError(f"the sweep has {count:,} cells or rows; allowed: at most {MAX_CELLS:,}")
         for schema, table, sweep in zip(schemas, tables, sweeps, strict=True):
             name = model_name(table)
+            for key in schema.model_fields.keys() & {"name", *dir(OwnModel)}:
+                raise InputError(f"{name}: a parameter cannot be named {key}, which models use; rename it")
             if missing := sorted(schema.__abstractmethods__):
                 raise InputError(f"{name} needs a method named {missing[0]}")
             for values in itertools.product(*sweep.values()):
@@ -72,6 +76,8 @@ def _sweeps(schema: type[Model], table: Mapping[str, Any]) -> dict[str, list[Any
         values, field = listed(plain(value)), schema.model_fields.get(key)
         if field and _is_sequence(field.annotation) and not any(isinstance(item, list) for item in values):
             values = [values]
+        if None in values:
+            raise InputError(f"{key} = None is not valid; allowed: what an experiment file can hold")
         check_sweep(key, values)
         sweeps[key] = values
     return sweeps

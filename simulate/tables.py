@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 _FORMULA = r"'*[=+\-@\t\r]"
 
+type Row = dict[str, Any]
+
 
 def encode(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     """Rows with the same keys, as CSV in pieces. Numbers keep every digit; NaN and None are empty."""

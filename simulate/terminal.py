@@ -52,7 +52,7 @@ def show(results: Results) -> None:
     console.print()
     console.print(_verdicts(results.limits.to_dict("records"), varied))
     counts = results.limits.dropna(subset="theory")["verdict"].value_counts()
-    if len(counts):
+    if len(counts) and results.limits["limit"].notna().any():
         totals = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
         console.print(f"\nVerdicts, from 99% intervals that hold together: {totals}.")
     for remark in _remarks(results):

@@ -1,15 +1,10 @@
-"""The kinds of value that users type, their limits, and messages for those that do not fit."""
+"""The kinds of value that users type, their limits, and how tables show them."""
 
-import reprlib
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
-
-from simulate.errors import InputError, choices
+from pydantic import BeforeValidator, Field
 
 type Array = NDArray[Any]
 
@@ -18,7 +13,6 @@ MAX_DISTANCE = 10_000
 MAX_N = 10**7
 MAX_ENTRIES = 10**8
 MAX_CELLS = 100_000
-MAX_FILE_BYTES = 10**6
 
 
 def plain(value: Any) -> Any:
@@ -61,43 +55,3 @@ def as_text(value: Any) -> str:
 def as_field(value: Any) -> Any:
     """A parameter's value as a field of a table: a number stays one."""
     return value if value is None or isinstance(value, int | float) else as_text(value)
-
-
-def read_text(path: Path) -> str:
-    """A small UTF-8 file, with or without a byte order mark."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    if len(text.encode()) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of 1 MB")
-    return text
-
-
-def validated[T: BaseModel](schema: type[T], values: Mapping[str, Any], where: str = "") -> T:
-    """Check `values` against `schema`. The error names the key, the value and what is allowed."""
-    try:
-        return schema.model_validate(values)
-    except ValidationError as error:
-        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        raise InputError(where + _explain(schema, problem)) from None
-
-
-def _explain(schema: type[BaseModel], problem: Mapping[str, Any]) -> str:
-    if problem["type"] == "value_error":
-        return str(problem["ctx"]["error"])
-    if not problem["loc"]:
-        return str(problem["msg"])
-    key, value = str(problem["loc"][0]), problem["input"]
-    if problem["type"] == "extra_forbidden":
-        return f"unknown key {key} = {reprlib.repr(value)}; {choices(key, schema.model_fields)}"
-    field = schema.model_fields[key]
-    allowed = f"allowed: {field.description}" if field.description else problem["msg"].lower()
-    if get_origin(field.annotation) is Literal:
-        allowed = choices(value, map(str, get_args(field.annotation)))
-    if problem["type"] == "missing":
-        return f"{key} is missing; {allowed}"
-    return f"{key} = {reprlib.repr(value)} is not valid; {allowed}"

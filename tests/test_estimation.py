@@ -133,6 +133,13 @@ def test_too_little_evidence_is_inconclusive_and_says_what_would_settle_it(outco
             assert "replications" in note
 
 
+def test_sizes_at_which_the_prior_still_rules_give_no_verdict():
+    parameters = {"distance": 3, "b_scales": [0.001, 0.001]}
+    cells = plan({"sampler": "exact", "n": [100, 300, 1000]}, None, parameters).cells
+    expected = {("inconclusive", "a limit needs 3 or more n of at least 5,500,000")}
+    assert verdicts([outcome_of(cell, 64) for cell in cells]) == expected
+
+
 def test_a_cell_with_a_failed_fit_gets_no_agrees(outcomes):
     ((verdict, note),) = verdicts([outcomes[0]._replace(failed=1), *outcomes[1:3]])
     assert verdict == "inconclusive"

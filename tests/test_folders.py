@@ -10,6 +10,8 @@ from conftest import ROOT, command, tables
 
 import simulate
 from simulate import InputError
+from simulate.runner.folder import manifest_of, opened
+from simulate.running import plan
 
 SMALL = {"dim": 2, "distance": 1, "n": [1, 20], "replications": 70, "sampler": "exact", "progress": False}
 
@@ -78,6 +80,21 @@ def test_another_experiment_is_refused_with_the_difference(folder, change, expec
     with pytest.raises(InputError, match=expected):
         simulate.run(**SMALL | change, out=folder)
     assert contents(folder) == before
+
+
+def test_a_cell_that_an_unfinished_run_added_can_be_dropped(original, folder):
+    bigger = plan({}, None, {key: value for key, value in SMALL.items() if key != "progress"} | {"n": [1, 20, 10**7]})
+    with opened(folder, manifest_of(bigger, folder), overwrite=False):
+        pass
+    simulate.run(**SMALL, out=folder)
+    assert tables(folder) == tables(original.path)
+
+
+def test_results_never_give_another_runs_rows(folder):
+    earlier = simulate.load(folder)
+    simulate.run(**SMALL, seed=9, out=folder, overwrite=True)
+    with pytest.raises(InputError, match="no longer holds"):
+        _ = earlier.replications
 
 
 def test_blocks_from_other_versions_are_refused_but_tables_alone_are_computed_again(original, folder):

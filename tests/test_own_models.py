@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -104,6 +105,32 @@ def test_the_example_runs_from_elsewhere_and_an_edit_stops_its_blocks_being_reus
         simulate.replay(folder, 0, 3)
 
 
+def test_a_truth_on_the_boundary_is_measured_without_the_control():
+    class Never(simulate.OwnModel):
+        def learner(self, x, y):
+            pm.Bernoulli("y", pm.Uniform("p"), observed=y)
+
+        def truth(self, n):
+            return {"p": 0}
+
+    mean, se = estimate(outcome_of(cell_of(Never, n=200), 12), "two_n_G")
+    assert abs(mean - 400 * np.log(202 / 201)) < 4 * se < 0.2
+
+
+def test_a_file_as_people_write_them_runs_on_workers(tmp_path):
+    """With postponed annotations, a neighbour, starting values, common parameter names, and float32 by default."""
+    (tmp_path / "shapes_of_mine.py").write_text("import pymc as pm\n\ndef wave(x):\n    return pm.math.sin(x)")
+    text = "from __future__ import annotations\nfrom typing import Literal\nimport shapes_of_mine\n" + EXAMPLE
+    text = text.replace("pm.math.sin", "shapes_of_mine.wave").replace("1, 3)", "1, self.width, initval=1.5)")
+    fields = "width: int = 3\n    rate: Literal[1, 2] = 1\n    scale: float"
+    (tmp_path / "mine.py").write_text(text.replace("scale: float", fields))
+    flags = f"run --model {tmp_path}/mine.py:Sine --set width=9 --n 20 --replications 2 --out"
+    done = command(flags, tmp_path / "out", env=os.environ | {"PYTENSOR_FLAGS": "floatX=float32"})
+    assert done.returncode == 0, done.stderr
+    b = simulate.replay(tmp_path / "out", 0, 0).posterior.posterior["b"]
+    assert (b.dtype, float(b.max()) > 8) == (np.float64, True)
+
+
 def test_a_global_that_changes_the_model_changes_its_fingerprint():
     widths = [1]
 
@@ -137,6 +164,10 @@ def test_a_global_that_changes_the_model_changes_its_fingerprint():
         ("def truth(self, n):", "def truth(self, n)", "SyntaxError"),
         ("def truth", "def truths", "truth"),
         ("class Sine", "class Sines", "Did you mean Sines"),
+        ("rng.uniform(-1, 1, n)", "__import__('numpy').arange(n) / 10", "each row at random"),
+        ("scale", "nu", "nu has the name of a setting or a column"),
+        ("float = 1.0", "float = 1.0\n    link: object = abs", "numbers, text or lists"),
+        ("observed=y)", "observed=y)\n        pm.Potential('extra', a * y.sum())", "Potential depends on y"),
         ('"rlct"', '"rcltt"', "unknown key rcltt"),
     ],
 )

@@ -41,24 +41,10 @@ def control_variates(polar: Polar, dataset: RegressionDataset, radial: bool) -> 
     trace, aa, ac, cc = _fluctuations(polar, dataset)
     own = shifted**2 * aa + 2 * shifted * ac + cc
     quadratic, bounded = ((), ()) if radial else _directional(polar.g.ravel()[:_LEADING])
-    return np.concatenate(
-        [
-            *(
-                [x * x - 1, radius, x],
-                quadratic,
-                stein[:4],
-                trace,
-                cc,
-                x * ac,
-                x * x * aa,
-                aa,
-                fade[0] * own,
-                stein[4:],
-            ),
-            *(fade[0] * trace, bounded, ac, x * aa, fade[0] * (shifted * aa + ac), fade[0] ** 2 * own, x * trace),
-            *(r2 * trace, x * cc, [x**3 - 3 * x, x * radius, (x * x - 1) * radius]),
-        ]
-    )
+    first = [[x * x - 1, radius, x], quadratic, stein[:4], trace, cc, x * ac, x * x * aa, aa, fade[0] * own]
+    second = [stein[4:], fade[0] * trace, bounded, ac, x * aa, fade[0] * (shifted * aa + ac), fade[0] ** 2 * own]
+    third = [x * trace, r2 * trace, x * cc, [x**3 - 3 * x, x * radius, (x * x - 1) * radius]]
+    return np.concatenate([*first, *second, *third])
 
 
 def _directional(g: Array) -> tuple[Array, Array]:

@@ -34,29 +34,31 @@ class GeneralEvidence:
             losses, variances = pointwise(log_ratio)
             loss, variance = loss + losses.sum(), variance + variances.sum()
             distance -= log_ratio.mean(axis=1).sum()
-        fresh_loss, fresh_distance, fresh_bias = self._fresh(posterior, narrow=variance / self.n < _NARROW)
+        controlled = self.model.shares_support and variance / self.n < _NARROW
+        fresh_loss, fresh_distance, fresh_bias = self._fresh(posterior, controlled)
         excess = math.nan
         if loo:
-            sample = self._log_ratios(posterior, self._first(loo_points(self.n)))
+            sample = self._log_ratios(posterior, self._sample(loo_points(self.n)))
             excess = self.n * float(np.concatenate([loo_excess(log_ratio) for log_ratio in sample]).mean())
         return Totals(loss, fresh_loss, fresh_bias, distance, fresh_distance, variance, excess)
 
-    def _fresh(self, posterior: Posterior, narrow: bool) -> Array:
+    def _fresh(self, posterior: Posterior, controlled: bool) -> Array:
         """n·G, the posterior mean of n·K, and the bias taken out of n·G.
 
-        E[e^l] − 1 has mean zero over a fresh point and cancels the first-order noise of G and K. Its variance can be
-        infinite when the posterior is wide, so there it is left out; that choice does not look at the fresh points.
+        E[e^l] − 1 cancels the first-order noise of G and K, and has mean zero if the truth shares the learner's
+        support. Its variance can be infinite when the posterior is wide. The choice does not look at the fresh points.
         """
-        fresh = self.model.draw(self.n, np.random.default_rng(self.seed), _FRESH_POINTS)
+        fresh = self.model.draw_at(self.model.true_values(self.n), _FRESH_POINTS, np.random.default_rng(self.seed))
         sums = np.zeros(3)
         for log_ratio in self._log_ratios(posterior, fresh):
-            control = (np.exp(log_ratio).mean(axis=1) - 1).sum() if narrow else 0
+            control = (np.exp(log_ratio).mean(axis=1) - 1).sum() if controlled else 0
             loss, bias = predictive_loss(log_ratio)
             sums += [control + loss.sum(), control - log_ratio.mean(axis=1).sum(), bias.sum()]
         return self.n * sums / _FRESH_POINTS
 
-    def _first(self, count: int) -> Dataset:
-        return Dataset(self.dataset.x[:count], self.dataset.y[:count])
+    def _sample(self, count: int) -> Dataset:
+        chosen = np.random.default_rng(self.seed).choice(self.n, count, replace=False)
+        return Dataset(self.dataset.x[chosen], self.dataset.y[chosen])
 
     def _log_ratios(self, posterior: Posterior, points: Dataset) -> Iterator[Array]:
         for start in range(0, len(points.y), CHUNK):

@@ -94,7 +94,7 @@ class Model(BaseModel, ABC):
         """The effort of a first attempt."""
 
     @property
-    def width(self) -> int:
+    def point_size(self) -> int:
         """The numbers in one point, which limits n."""
         return 1
 
@@ -106,9 +106,13 @@ class Model(BaseModel, ABC):
         """Changes when a model that is not part of this package does."""
         return ""
 
-    def rate(self) -> Rate:
+    def convergence(self) -> Rate:
         """How the gap to the limit shrinks with n. The slowest rate is the safe default."""
         return LOGARITHMIC
+
+    def onset(self) -> float:
+        """The n from which that rate can be trusted. Below it, a mean can be flat in n and far from its limit."""
+        return 1
 
     def theory(self) -> Mapping[str, float]:
         """Known or conjectured `rlct`, `multiplicity`, `lambda` or `mu`. Only the comparison reads it."""

@@ -78,5 +78,5 @@ class Curve(Regression):
     def structure(self, n: int) -> str:
         return str(self.shape)
 
-    def rate(self) -> Rate:
+    def convergence(self) -> Rate:
         return REGULAR

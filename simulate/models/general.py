@@ -38,10 +38,18 @@ class GeneralModel(Model):
         """Data of the right shapes, to build the graph on."""
         return {"x": np.asarray(self.inputs(n, np.random.default_rng(0))), "y": np.zeros((n, *self.y_shape()))}
 
-    def draw(self, n: int, rng: np.random.Generator, points: int | None = None) -> Dataset:
-        """A dataset of n points, or `points` fresh ones from the same truth."""
-        x = np.asarray(self.inputs(points or n, rng))
-        y = _compiled(Form.of(self, CHUNK)).draw_y(self.true_values(n), x, rng)
+    @property
+    def shares_support(self) -> bool:
+        """Whether the truth can give every y that the learner can."""
+        return True
+
+    def draw(self, n: int, rng: np.random.Generator) -> Dataset:
+        return self.draw_at(self.true_values(n), n, rng)
+
+    def draw_at(self, values: Arrays, points: int, rng: np.random.Generator) -> Dataset:
+        """Points from the learner at these values of its variables."""
+        x = np.asarray(self.inputs(points, rng))
+        y = _compiled(Form.of(self, CHUNK)).draw_y(values, x, rng)
         return Dataset(x, np.asarray(y, dtype=float))
 
     def true_values(self, n: int) -> Arrays:
@@ -119,6 +127,7 @@ def _pointwise(learner: PyMCModel) -> Callable[[Arrays, Arrays], Any]:
     import jax
     from pymc.model.transform.conditioning import remove_value_transforms
 
+    learner.rvs_to_initial_values.update(dict.fromkeys(learner.free_RVs))  # PyMC cannot copy a model that has any
     learner = remove_value_transforms(learner)
     function = jaxified(learner, learner.logp(learner.observed_RVs, sum=False), ["x_data", "y_data"])
 

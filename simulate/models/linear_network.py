@@ -60,5 +60,5 @@ class LinearNetwork(Regression):
         """
         return Effort(chains=4, warmup=150, draws=400, target_accept=0.9, max_depth=9, batch=4, adapt_mass=False)
 
-    def rate(self) -> Rate:
+    def convergence(self) -> Rate:
         return REGULAR if self.true_rank == min(self.widths) else LOGARITHMIC

@@ -80,13 +80,17 @@ class Regression(Model):
         raise NotImplementedError
 
     @property
-    def width(self) -> int:
+    def point_size(self) -> int:
         return max(self.shape)
 
     @property
     def radial(self) -> bool:
         """Whether the prior of w is the same in every direction."""
         return False
+
+    def onset(self) -> float:
+        """A prior of unit scale outweighs the data until it is wider than both the truth and the posterior."""
+        return float(self.shape[0] + np.sum(self.true_w(1) ** 2)) / 2
 
     def w0(self, n: int) -> Array:
         return self.true_w(n).reshape(self.shape)

@@ -52,5 +52,5 @@ class RegularLinear(Linear):
     def structure(self, n: int) -> str:
         return str(self.dim)
 
-    def rate(self) -> Rate:
+    def convergence(self) -> Rate:
         return REGULAR

@@ -128,5 +128,8 @@ class ScaledLinear(Linear):
     def structure(self, n: int) -> str:
         return f"{self.dim} {self.prior}"
 
-    def rate(self) -> Rate:
+    def onset(self) -> float:
+        return super().onset() / min(float(self.scales.min()), 1) ** 2
+
+    def convergence(self) -> Rate:
         return _RATES.get(self.dim, REGULAR)

@@ -17,7 +17,7 @@ class TanhNetwork(GeneralModel):
     hidden: Whole = Field(2, ge=1, le=100, description="a whole number from 1 to 100")
 
     @property
-    def width(self) -> int:
+    def point_size(self) -> int:
         return self.hidden
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:

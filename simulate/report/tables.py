@@ -16,8 +16,6 @@ SYMBOLS = {
     "two_n_LOO": "LOO",
     "rlct": "rlct",
 }
-# In these `rlct` is only λ/2 again; in every other model it is the main measure.
-PAPER_MODELS = ("scaled-linear", "regular-linear", "scaled-polynomial", "scaled-tanh")
 
 
 def finite(table: pd.DataFrame) -> pd.DataFrame:
@@ -70,7 +68,7 @@ def at_largest_n(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_main_rlct(summary: pd.DataFrame) -> pd.DataFrame:
-    return summary[~summary["model"].isin(PAPER_MODELS)]
+    return summary[np.isnan(numbers(summary, "two_n_T_theory"))]
 
 
 def measured(rows: pd.DataFrame, measure: str) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from simulate.models.regression import Mixture
 from simulate.runner.worker import quiet_and_alone
 from simulate.samplers import SAMPLERS
 from simulate.samplers.base import Fitter, Posterior, Problem
+from simulate.tables import Row
 from simulate.values import Array
 
 ATTEMPTS = 3
@@ -62,6 +63,12 @@ class Fit(NamedTuple):
 
 def names_of(cell: Cell) -> list[str]:
     return measure_names(cell.loo, SAMPLERS[cell.sampler].mcmc)
+
+
+def row_of(cell: Cell, status: str, attempts: int, measures: Sequence[float], diagnostics: Sequence[float]) -> Row:
+    """A fit as the columns of `replications.csv` from `status` on."""
+    values = dict(zip(names_of(cell), measures, strict=True)) | Diagnostics(*diagnostics).columns()
+    return {"status": status, **values, "attempts": attempts}
 
 
 def run_block(cell: Cell, start: int, count: int) -> Block:

@@ -7,8 +7,9 @@ from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Protocol, cast
 
-from simulate.errors import InputError, one_line
+from simulate.errors import InputError, RunError, one_line
 from simulate.runner import worker
+from simulate.versions import changes, library_versions
 
 
 class Executor(Protocol):
@@ -59,7 +60,7 @@ class Cluster:
         return max(len(self._client.nthreads()), 1)
 
     def submit[T](self, function: Callable[..., T], /, *arguments: Any) -> Future[T]:
-        return cast(Future[T], self._executor.submit(function, *arguments))
+        return cast(Future[T], self._executor.submit(_with_versions, library_versions(), function, *arguments))
 
     def lost(self, error: BaseException) -> bool:
         from distributed import KilledWorker
@@ -68,6 +69,12 @@ class Cluster:
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
+
+
+def _with_versions[T](expected: dict[str, str], function: Callable[..., T], *arguments: Any) -> T:
+    if changed := changes(library_versions(), expected):
+        raise RunError(f"a worker has other versions: {changed}")
+    return function(*arguments)
 
 
 def allowed_cores() -> int:
@@ -82,7 +89,7 @@ def executor(workers: int, scheduler: Any = None) -> Iterator[Executor]:
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         # loky replaces a worker whose memory has grown, as it does with each model that it compiles, and says so.
-        warnings.filterwarnings("ignore", "A worker stopped while")
+        warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while")
         if isinstance(scheduler, str):
             scheduler = stack.enter_context(_connect(scheduler))
         elif scheduler is not None and not hasattr(scheduler, "get_executor"):

@@ -4,16 +4,17 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from simulate.errors import InputError
 from simulate.experiment import Experiment
-from simulate.files import PARTIAL, library_versions, write_atomically
-from simulate.manifest import FORMAT, LOCK, MANIFEST, Manifest, encode, locked, read_manifest
-from simulate.runner.blocks import BlockStore
+from simulate.files import LOCK, PARTIAL, locked, write_atomically
+from simulate.manifest import FORMAT, MANIFEST, Manifest, encode, read_manifest
+from simulate.runner.store import BlockStore
+from simulate.versions import changes, library_versions
 
 _BLOCKS = "blocks"
 _OUR_NAMES = ("summary.csv", "replications.csv", "limits.csv", MANIFEST, "report.html", "figures", _BLOCKS)
+_NOBODYS = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 _ADVICE = "choose another --out, or pass --overwrite"
 
 
@@ -44,14 +45,14 @@ def opened(folder: Path, manifest: Manifest, overwrite: bool) -> Iterator[BlockS
     except OSError as error:
         raise InputError(f"cannot use {folder} as a results folder: {error.strerror}") from None
     with locked(folder):
-        of_blocks = read_manifest(folder / _BLOCKS)
-        held = of_blocks or read_manifest(folder)
-        if held and not overwrite and (difference := _difference(held, manifest, of_blocks is not None)):
+        of_blocks, of_tables = read_manifest(folder / _BLOCKS), read_manifest(folder)
+        if not overwrite and (difference := _difference(of_blocks, of_tables, manifest)):
             raise InputError(f"{folder} holds {difference}; {_ADVICE} to replace it")
         if overwrite or of_blocks is None:
             store.clear()
-        for leftover in folder.rglob(f".*{PARTIAL}"):
-            leftover.unlink()
+        for place in ("", "figures/", f"{_BLOCKS}/**/"):
+            for leftover in folder.glob(f"{place}.*{PARTIAL}"):
+                leftover.unlink()
         write_atomically(folder / _BLOCKS / MANIFEST, [encode(manifest)])
         yield store
 
@@ -67,28 +68,25 @@ def _check_owner(folder: Path, overwrite: bool) -> None:
 
 
 def _files(path: Path) -> Iterator[Path]:
-    """The files at or below `path`, less what a killed run may leave."""
+    """The files at or below `path`, less what a killed run or a file manager leaves."""
     for found in path.rglob("*") if path.is_dir() else [path]:
-        if found.is_file() and found.name != LOCK and not found.name.endswith(PARTIAL):
+        if found.is_file() and found.name not in _NOBODYS and not found.name.endswith(PARTIAL):
             yield found
 
 
-def _difference(held: Manifest, wanted: Manifest, has_blocks: bool) -> str:
-    if changes := _changes(held["experiment"], wanted["experiment"], ["seed", "sampler", "design", "loo"]):
-        return f"another experiment ({changes})"
+def _difference(of_blocks: Manifest | None, of_tables: Manifest | None, wanted: Manifest) -> str:
+    if (held := of_blocks or of_tables) is None:
+        return ""
+    settings = {key: wanted["experiment"][key] for key in ("seed", "sampler", "design", "loo")}
+    if changed := changes(held["experiment"], settings):
+        return f"another experiment ({changed})"
+    # Cells that an unfinished run added to finished tables may be dropped again.
+    needed = of_tables["cells"] if of_tables and of_tables["cells"].keys() <= held["cells"].keys() else held["cells"]
     for description, fingerprint in held["cells"].items():
-        if description not in wanted["cells"]:
+        if description in needed and description not in wanted["cells"]:
             return f"another experiment (it has the cell {description}, and this run does not)"
-        if fingerprint != wanted["cells"][description]:
+        if fingerprint != wanted["cells"].get(description, fingerprint):
             return f"another experiment (the model {description.split()[0]} has been edited since)"
-    if has_blocks and (changes := version_changes(held)):
-        return f"blocks from other library versions ({changes})"
+    if of_blocks and (changed := changes(held["versions"], library_versions())):
+        return f"blocks from other library versions ({changed})"
     return ""
-
-
-def version_changes(held: Manifest) -> str:
-    return _changes(held["versions"], library_versions(), list(library_versions()))
-
-
-def _changes(old: dict[str, Any], new: dict[str, Any], keys: list[str]) -> str:
-    return ", ".join(f"{key} is {old.get(key)} there and {new[key]} here" for key in keys if old.get(key) != new[key])

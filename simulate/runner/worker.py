@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 
 ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")} | {
+    "PYTENSOR_FLAGS": os.environ.get("PYTENSOR_FLAGS", "").removesuffix(",floatX=float64") + ",floatX=float64",
     "PJRT_NPROC": "1",  # XLA's threads
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # or the first worker would take most of a GPU's memory
     "TF_CPP_MIN_LOG_LEVEL": "3",

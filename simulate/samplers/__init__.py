@@ -1,11 +1,14 @@
 """The samplers. A new one is a file here and a line below."""
 
-from simulate.samplers import blackjax, exact, nutpie, pymc
+from pkgutil import resolve_name
+
 from simulate.samplers.base import Sampler
 
-SAMPLERS: dict[str, Sampler] = {
-    "blackjax": blackjax.BlackJax(),
-    "nutpie": nutpie.Nutpie(),
-    "pymc": pymc.PyMC(),
-    "exact": exact.Exact(),
-}
+_PLACES = [
+    "blackjax:BlackJax",
+    "nutpie:Nutpie",
+    "pymc:PyMC",
+    "exact:Exact",
+]
+
+SAMPLERS: dict[str, Sampler] = {place.partition(":")[0]: resolve_name(f"{__name__}.{place}")() for place in _PLACES}

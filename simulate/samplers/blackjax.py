@@ -60,7 +60,7 @@ def _single(form: Form, effort: Effort) -> Callable[..., Any]:
     names, swapped = form.model.recorded(learner), [variable.name for variable in learner.data_vars]
     log_density = jaxified(learner, [learner.logp()], swapped)
     record = jaxified(learner, learner.replace_rvs_by_values([learner[name] for name in names]), swapped)
-    centre, unravel = ravel_pytree(learner.initial_point())
+    centre, unravel = ravel_pytree(learner.initial_point(0))
 
     def fit(seed: Any, data: Any) -> Any:
         # Philox makes a whole fit a quarter faster than JAX's default generator does.

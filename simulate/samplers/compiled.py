@@ -11,8 +11,9 @@ from typing import Any
 
 import platformdirs
 
-from simulate.files import library_versions, write_atomically
+from simulate.files import write_atomically
 from simulate.models.base import Effort, Form
+from simulate.versions import library_versions
 
 
 def cached(form: Form, effort: Effort, build: Callable[[], Callable[..., Any]], example: Sequence[Any]) -> Any:
