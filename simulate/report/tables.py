@@ -68,7 +68,8 @@ def at_largest_n(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_main_rlct(summary: pd.DataFrame) -> pd.DataFrame:
-    return summary[np.isnan(numbers(summary, "two_n_T_theory"))]
+    """In the paper's models `rlct` is only λ/2 again; in every other model it is the main measure."""
+    return summary[~summary["model"].astype(str).str.fullmatch(r"(scaled|regular)-[a-z-]+")]
 
 
 def measured(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
