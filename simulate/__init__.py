@@ -1,9 +1,13 @@
 """Test singular learning theory by simulation."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from simulate.errors import InputError, RunError
+
+if sys.version_info < (3, 12):  # noqa: UP036  # installers check this; a run from a checkout does not
+    raise ImportError(f"simulate needs Python 3.12 or later, as PyMC 6 does; this is {sys.version.split()[0]}")
 
 if TYPE_CHECKING:
     from simulate import theory

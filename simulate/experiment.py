@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
@@ -160,10 +161,16 @@ def _check_model(name: str, model: Model, settings: Settings) -> None:
 
 
 def read_file(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        values = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        # Quoted in ASCII, so that a no-break space or a curly quote shows.
+        lines = [text.split("\n")[int(number) - 1][:80] for number in re.findall(r"at line (\d+),", str(error))[-1:]]
+        raise InputError(": ".join([f"{path} is not valid TOML", str(error), *map(ascii, lines)])) from None
+    if not values:
+        raise InputError(f"{path} is empty; give it at least n or a [model]")
+    return values
 
 
 def overridden(values: Mapping[str, Any], model: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -83,6 +83,8 @@ def refusal(tmp_path, monkeypatch, capsys):
         ('sampler = "exact"\n[model]\nprior = "box"', ["no sampler 'exact'", "blackjax, nutpie, pymc"]),
         ('[model]\nname = "linear-network"', ["widths is missing"]),
         ('[model]\nname = "linear-network"\nwidths = [3, 1, 3]\ntrue_rank = 2', ["true_rank = 2", "smallest"]),
+        ("", ["x.toml is empty"]),
+        ("seed = 1\nn =\u00a0100", ["line 2", "n =\\xa0100"]),
         ("n = [100", ["x.toml is not valid TOML"]),
         ("n = 1".encode("utf-16"), ["x.toml is not UTF-8"]),
         ("[model]\ndim = 1001", ["dim = 1001", "1,000"]),

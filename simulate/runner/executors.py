@@ -57,7 +57,10 @@ class Cluster:
     @property
     def workers(self) -> int:
         """Asked anew each time, since a cluster's workers come and go."""
-        return max(len(self._client.nthreads()), 1)
+        try:
+            return max(len(self._client.nthreads()), 1)
+        except Exception as error:
+            raise RunError(f"lost the scheduler ({one_line(error)})") from error
 
     def submit[T](self, function: Callable[..., T], /, *arguments: Any) -> Future[T]:
         return cast(Future[T], self._executor.submit(_with_versions, library_versions(), function, *arguments))
