@@ -115,8 +115,19 @@ def test_the_jackknife_removes_the_bias_of_a_short_chain():
     assert abs(variance.mean() - 0.09) < 4 * stats.sem(variance)
 
 
-def test_psis_copes_with_a_point_that_no_draw_changes():
-    assert loo_excess(np.full((1, 1000), 0.3)) == pytest.approx(0, abs=1e-12)
+def test_loo_has_no_bias_from_smoothing_light_tails():
+    """For a Gaussian l, the leave-one-out loss is the training loss plus the variance, exactly."""
+    excess = loo_excess(np.random.default_rng(0).normal(0, 0.02, size=(300, 1000)))
+    assert abs(excess.mean()) < 4 * stats.sem(excess) < 0.002 * 0.02**2
+
+
+def test_loo_is_arvizs_psis_where_the_tail_is_heavy_and_copes_where_it_is_constant():
+    from arviz_stats.base import array_stats
+
+    log_ratio = np.tile(-1.5 * np.random.default_rng(0).exponential(size=250), (1, 4))
+    loss, variance = pointwise(log_ratio)
+    assert loo_excess(log_ratio) + loss + variance == pytest.approx(-array_stats.loo(log_ratio.reshape(4, -1))[0])
+    assert np.isfinite(loo_excess(np.tile([0.0, -3.0], (1, 500)))).all()
 
 
 def test_diagnostics_pass_healthy_chains_and_catch_stuck_ones():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulate.measures.base import Totals
-from simulate.measures.pointwise import loo_excess, loo_points, pointwise, predictive_loss
+from simulate.measures.pointwise import loo_excess, pointwise, predictive_loss
 from simulate.models.base import Dataset
 from simulate.models.general import CHUNK, GeneralModel
 from simulate.samplers.base import Draws, Posterior
@@ -29,17 +29,14 @@ class GeneralEvidence:
         return len(self.dataset.y)
 
     def totals(self, posterior: Posterior, loo: bool) -> Totals:
-        loss = distance = variance = 0.0
+        loss = distance = variance = excess = 0.0
         for log_ratio in self._log_ratios(posterior, self.dataset):
             losses, variances = pointwise(log_ratio)
             loss, variance = loss + losses.sum(), variance + variances.sum()
             distance -= log_ratio.mean(axis=1).sum()
+            excess += loo_excess(log_ratio).sum() if loo else math.nan
         controlled = self.model.shares_support and variance / self.n < _NARROW
         fresh_loss, fresh_distance, fresh_bias = self._fresh(posterior, controlled)
-        excess = math.nan
-        if loo:
-            sample = self._log_ratios(posterior, self._sample(loo_points(self.n)))
-            excess = self.n * float(np.concatenate([loo_excess(log_ratio) for log_ratio in sample]).mean())
         return Totals(loss, fresh_loss, fresh_bias, distance, fresh_distance, variance, excess)
 
     def _fresh(self, posterior: Posterior, controlled: bool) -> Array:
@@ -55,10 +52,6 @@ class GeneralEvidence:
             loss, bias = predictive_loss(log_ratio)
             sums += [control + loss.sum(), control - log_ratio.mean(axis=1).sum(), bias.sum()]
         return self.n * sums / _FRESH_POINTS
-
-    def _sample(self, count: int) -> Dataset:
-        chosen = np.random.default_rng(self.seed).choice(self.n, count, replace=False)
-        return Dataset(self.dataset.x[chosen], self.dataset.y[chosen])
 
     def _log_ratios(self, posterior: Posterior, points: Dataset) -> Iterator[Array]:
         for start in range(0, len(points.y), CHUNK):

@@ -12,6 +12,8 @@ from simulate.values import Array
 
 GROUPS = 4
 
+_TAME_RANGE = 2  # of the log weights: within it there is no tail to judge
+
 
 class Pointwise(NamedTuple):
     """For each point, with l its log-likelihood ratio against the truth and E the posterior mean."""
@@ -54,24 +56,26 @@ def pointwise(log_ratio: Array) -> Pointwise:
     return Pointwise(predictive_loss(log_ratio)[0], variance)
 
 
-def loo_points(n: int) -> int:
-    """PSIS is slow, so it sees only this many points, and WAIC stands for the part that they share with the rest."""
-    return min(n, max(32, 2**16 // n))
-
-
 def loo_excess(log_ratio: Array) -> Array:
-    """The leave-one-out loss by ArviZ's PSIS, less the training loss and the variance."""
-    # To first order, finite chains bias the two losses by the same amount with opposite signs.
+    """The leave-one-out loss, log E[e^(−l)], less the training loss and the variance.
+
+    ArviZ's PSIS judges the tail of the weights e^(−l), and smooths it where their variance is infinite. Elsewhere the
+    raw weights serve: smoothing a light tail of 1,000 draws would add 0.7% of the penalty, which no jackknife removes.
+    """
     loss, bias = predictive_loss(log_ratio)
-    loo_loss = np.array([_psis_loss(row) for row in log_ratio]) + bias
+    loo_loss = -predictive_loss(-log_ratio)[0]
+    for k in np.flatnonzero(np.ptp(log_ratio, axis=1) > _TAME_RANGE):
+        if (smoothed := _psis_loss(log_ratio[k])) is not None:
+            loo_loss[k] = smoothed + bias[k]  # to first order, the two losses have opposite biases
     return np.asarray(loo_loss - loss - pointwise(log_ratio).variance)
 
 
-def _psis_loss(log_ratio: Array) -> float:
+def _psis_loss(log_ratio: Array) -> float | None:
+    """None where the tail is light."""
     from arviz_stats.base import array_stats
 
     try:
-        log_weights = array_stats.psislw(log_ratio)[0]  # it takes the log-likelihood, and negates it itself
-    except ValueError:  # a constant tail, which needs no smoothing
-        log_weights = -log_ratio - np.logaddexp.reduce(-log_ratio)
-    return -float(np.logaddexp.reduce(log_weights + log_ratio))
+        log_weights, k_hat = array_stats.psislw(log_ratio)  # it takes the log-likelihood, and negates it itself
+    except ValueError:  # a constant tail
+        return None
+    return -float(np.logaddexp.reduce(log_weights + log_ratio)) if k_hat > 0.5 else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.measures.pointwise import Pointwise, loo_excess, loo_points, pointwise, predictive_loss
+from simulate.measures.pointwise import Pointwise, loo_excess, pointwise, predictive_loss
 from simulate.models.regression import Mixture
 from simulate.values import Array
 
@@ -15,9 +15,6 @@ from simulate.values import Array
 class Points(NamedTuple):
     features: Array
     noise: Array
-
-    def first(self, count: int) -> "Points":
-        return Points(self.features[:count], self.noise[:count])
 
     def scores(self) -> Array:
         """φ = e ⊗ ε, a row for each point, so that ε·u = φ·δ."""
@@ -50,8 +47,8 @@ class SampledError:
     def pointwise(self, points: Points) -> Pointwise:
         return pointwise(self.log_ratio(points))
 
-    def loo_excess(self, points: Points, n: int) -> Array:
-        return loo_excess(self.log_ratio(points.first(loo_points(n))))
+    def loo_excess(self, points: Points) -> Array:
+        return loo_excess(self.log_ratio(points))
 
 
 class ExactError:
@@ -86,6 +83,6 @@ class ExactError:
         variance = self._weights @ (v * (r2 + v / 2) + (means - self._weights @ means) ** 2)
         return Pointwise(-self._log_mean(points, r2, v, 1), variance)
 
-    def loo_excess(self, points: Points, n: int) -> Array:
+    def loo_excess(self, points: Points) -> Array:
         loss, variance = self.pointwise(points)
         return np.asarray(self._log_mean(points, *self._components(points), -1) - loss - variance)

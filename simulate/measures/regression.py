@@ -62,7 +62,7 @@ class RegressionEvidence:
             training_distance=distance,
             fresh_distance=self.n * quadratic.expected()[0],
             variance=variance + self.n * np.mean(variance_at - near_variance),
-            loo_excess=self.n * float(error.loo_excess(self.sample, self.n).mean()) if loo else math.nan,
+            loo_excess=self.n * float(error.loo_excess(self.sample).mean()) if loo else math.nan,
         )
 
     def error(self, posterior: Posterior) -> SampledError | ExactError:
