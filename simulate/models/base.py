@@ -7,7 +7,7 @@ compiled samplers, does not pay for the import.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -38,11 +38,15 @@ class Effort(NamedTuple):
     batch: int = 1
     adapt_mass: bool = True
     """Without it, the default sampler tunes the step size alone."""
+    integrator: Literal["velocity_verlet", "mclachlan"] = "velocity_verlet"
+    """The default sampler's, by its name in BlackJAX."""
 
     def raised(self) -> "Effort":
         """The effort for a fit that has to be tried again."""
         accept = 1 - (1 - self.target_accept) / 2
-        return Effort(self.chains, 3 * self.warmup, 4 * self.draws, accept, self.max_depth + 1, 1, self.adapt_mass)
+        return self._replace(
+            warmup=3 * self.warmup, draws=4 * self.draws, target_accept=accept, max_depth=self.max_depth + 1, batch=1
+        )
 
 
 class Term(NamedTuple):

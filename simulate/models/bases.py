@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from simulate.models.base import Effort
 from simulate.models.regression import Regression
 from simulate.values import Array, Dim, Distance
 
@@ -22,6 +23,10 @@ class Linear(Regression):
     @property
     def shape(self) -> tuple[int, int]:
         return self.dim, 1
+
+    def effort(self) -> Effort:
+        """Gradients are so cheap here that two a step, for longer steps and smaller trees, is the faster way."""
+        return super().effort()._replace(integrator="mclachlan", target_accept=0.75)
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
         return super().inputs(n, rng) if self.basis == "gaussian" else rng.uniform(-1, 1, n)

@@ -80,17 +80,19 @@ def _chain(key: Any, log_density: Callable[[Any], Any], centre: Any, effort: Eff
     import jax
 
     start_key, warmup_key, draw_key = jax.random.split(key, 3)
+    integrator = getattr(blackjax.mcmc.integrators, effort.integrator)
     adaptation = blackjax.window_adaptation(
         blackjax.nuts,
         log_density,
         target_acceptance_rate=effort.target_accept,
         imm_shrinkage_to_previous=0.0 if effort.adapt_mass else 1e12,
         max_num_doublings=effort.max_depth,
+        integrator=integrator,
         adaptation_info_fn=lambda *_: None,
     )
     start = centre + jax.random.uniform(start_key, centre.shape, minval=-1)
     (state, tuned), _ = adaptation.run(warmup_key, start, effort.warmup)
-    kernel = blackjax.nuts(log_density, **tuned)
+    kernel = blackjax.nuts(log_density, integrator=integrator, **tuned)
 
     def step(state: Any, key: Any) -> Any:
         state, info = kernel.step(key, state)
