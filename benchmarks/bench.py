@@ -4,6 +4,7 @@ The peers draw independent datasets and take plain means. They are lent this pac
 diagnostics, so that the ratios show sampling and design alone.
 """
 
+import itertools
 import os
 import tempfile
 import time
@@ -23,11 +24,11 @@ from simulate.samplers import SAMPLERS
 from simulate.samplers.base import Draws
 
 DIM, DISTANCE, N, TARGET = 4, 2, 1000, 0.003
-SEEDS = 5
+SEEDS, ROUNDS = 5, 20
 PEERS = {
-    "pm.sample loop": (peers.pm_sample_loop, 6, 1),
-    "nutpie compiled once": (peers.nutpie_compiled_once, 256, 1),
-    "BlackJAX by hand": (peers.blackjax_by_hand, 1024, 64),
+    "pm.sample loop": (peers.pm_sample_loop, 1),
+    "nutpie compiled once": (peers.nutpie_compiled_once, 16),
+    "BlackJAX by hand": (peers.blackjax_by_hand, 64),
 }
 (CELL,) = plan({"n": N}, None, {"dim": DIM, "distance": DISTANCE}).cells
 
@@ -45,42 +46,53 @@ def effective_draws(w):
     return array_stats.ess(np.moveaxis(w.reshape(len(w), GROUPS, -1, DIM), 3, 1)).min(axis=1).mean()
 
 
-def run_peer(make, fits, batch):
-    """Compiling is left out of the times."""
+def peer_rounds(make, batch):
+    """Yields (draws of w, seconds sampling, seconds in all, rows) for one batch of fits after another."""
     sample, rng = make(DIM), np.random.default_rng(0)
-
-    def fit_batch():
+    while True:
+        start = time.perf_counter()
         datasets = [CELL.model.draw(N, rng) for _ in range(batch)]
         w, sampling = timed(sample, [(dataset.gram, dataset.cross[:, 0]) for dataset in datasets])
         kept = [evidence(CELL.model, dataset, True, rng.bit_generator.seed_seq.spawn(1)[0]) for dataset in datasets]
         rows = [held.totals(Draws({"w": draws}, None), False).measures() for held, draws in zip(kept, w, strict=True)]
-        return w, sampling, rows
-
-    fit_batch()
-    batches, seconds = timed(lambda: [fit_batch() for _ in range(fits // batch)])
-    w, sampling, rows = zip(*batches, strict=True)
-    found = {"ms per fit": 1e3 * seconds / fits, "sampling ms": 1e3 * sum(sampling) / fits}
-    return found | {"ESS": effective_draws(np.concatenate(w))}, [row for batch in rows for row in batch]
+        yield w, sampling, time.perf_counter() - start, rows
 
 
-def sample_alone(batches=16):
+def own_rounds():
+    """The same for the default sampler alone."""
     fitter, size = SAMPLERS["blackjax"].compile(Form.of(CELL.model, N), CELL.effort), CELL.block_size
-    problems = [problem_of(CELL, prepare(CELL, replication)[1], 0) for replication in range(batches * size)]
-    fitter(problems[:size])
-    posteriors, seconds = timed(lambda: [p for k in range(batches) for p in fitter(problems[k * size :][:size])])
-    w = np.array([posterior.variables["w"] for posterior in posteriors])
-    return {"sampling ms": 1e3 * seconds / len(problems), "ESS": effective_draws(w)}
+    for start in itertools.count(step=size):
+        problems = [problem_of(CELL, prepare(CELL, start + k)[1], 0) for k in range(size)]
+        posteriors, sampling = timed(fitter, problems)
+        yield np.array([posterior.variables["w"] for posterior in posteriors]), sampling, np.nan, []
+
+
+def race():
+    """All take turns, so that a slow spell of the machine falls on each. The first round compiles, and is left out."""
+    contenders = {name: peer_rounds(*peer) for name, peer in PEERS.items()} | {"simulate": own_rounds()}
+    _, *rounds = ([next(contender) for contender in contenders.values()] for _ in range(1 + ROUNDS))
+    table, all_rows = {}, []
+    for name, turns in zip(contenders, zip(*rounds, strict=True), strict=True):
+        w, sampling, seconds, rows = zip(*turns, strict=True)
+        w = np.concatenate(w)
+        table[name] = {"ms per fit": 1e3 * sum(seconds) / len(w), "sampling ms": 1e3 * sum(sampling) / len(w)}
+        table[name]["ESS"] = effective_draws(w)
+        all_rows += itertools.chain(*rows)
+    return pd.DataFrame(table).T, pd.DataFrame(all_rows)
+
+
+def first_and_second_call(seed):
+    flags = f"--dim {DIM} --distance {DISTANCE} --n {N} --target-se {TARGET} --workers 1 --seed {seed}"
+    with tempfile.TemporaryDirectory() as cache:
+        return watch(flags, cache), watch(flags, cache)
 
 
 def main():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    flags = f"--dim {DIM} --distance {DISTANCE} --n {N} --target-se {TARGET} --workers 1"
-    with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (watch(f"{flags} --seed {seed}", cache) for seed in [0, *range(SEEDS)])
+    cold, warm = zip(*map(first_and_second_call, range(SEEDS)), strict=True)
     with quiet_and_alone():
-        measured = {name: run_peer(*peer) for name, peer in PEERS.items()}
-        table = pd.DataFrame({name: found for name, (found, _) in measured.items()} | {"simulate": sample_alone()}).T
-    deviation = pd.DataFrame([row for _, rows in measured.values() for row in rows])[["two_n_G", "two_n_T"]].std().max()
+        table, rows = race()
+    deviation = rows[["two_n_G", "two_n_T"]].std().max()
     table["fits needed"] = (deviation / TARGET) ** 2
     table["seconds"] = table["fits needed"] * table["ms per fit"] / 1e3
     seconds, fits = np.mean([(run.seconds, run.summary["replications"][0]) for run in warm], axis=0)
@@ -91,10 +103,10 @@ def main():
     print(table.to_string(float_format="{:,.1f}".format, na_rep=""))
     print(f"\nThe peers' seconds are projected from their time per fit and their rows' SD, {deviation:.2f}.")
     print(f"simulate's are measured: the whole command, compiled code cached, as the mean of {SEEDS} seeds.")
-    first = np.median([run.first_block for run in warm])
-    print(f"First block after {cold.first_block:.1f} s cold, {first:.1f} s cached: {first / cold.first_block:.2f}.")
-    print(f"Whole command, cold: {cold.seconds:.1f} s.")
-    print(f"Peak memory of the worker: {cold.worker_megabytes:.0f} MB cold, {warm[0].worker_megabytes:.0f} MB cached.")
+    calls = {"first call": cold, "second call": warm}
+    columns = ["seconds", "first_block", "worker_megabytes"]
+    calls = pd.DataFrame({name: pd.DataFrame(runs)[columns].mean() for name, runs in calls.items()})
+    print(f"\n{calls.assign(ratio=calls['second call'] / calls['first call']).round(2)}")
 
 
 if __name__ == "__main__":

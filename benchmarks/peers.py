@@ -46,11 +46,12 @@ def nutpie_compiled_once(dim, warmup=200):
 
 
 def blackjax_by_hand(dim, warmup=100):
-    """With the same generator and the same care for XLA's loops as the product."""
+    """With the same generator, integrator and care for XLA's loops as the product."""
     import blackjax
     import jax
 
     jax.config.update("jax_enable_x64", True)
+    integrator = blackjax.mcmc.integrators.mclachlan
 
     def fit(problem):
         seed, gram, cross = problem
@@ -60,11 +61,13 @@ def blackjax_by_hand(dim, warmup=100):
             return (w * (cross - (gram * w).sum(axis=1) / 2)).sum() - (position**2).sum() / 2
 
         start, adapt, draw = jax.random.split(jax.random.key(seed, impl="philox4x32"), 3)
-        adaptation = blackjax.window_adaptation(blackjax.nuts, log_density, adaptation_info_fn=lambda *_: None)
+        adaptation = blackjax.window_adaptation(
+            blackjax.nuts, log_density, integrator=integrator, adaptation_info_fn=lambda *_: None
+        )
         (state, tuned), _ = adaptation.run(adapt, 0.3 * jax.random.normal(start, (dim + 1,)), warmup)
 
         def step(state, key):
-            state, _ = blackjax.nuts(log_density, **tuned).step(key, state)
+            state, _ = blackjax.nuts(log_density, integrator=integrator, **tuned).step(key, state)
             return state, state.position[0] * state.position[1:]
 
         return jax.lax.scan(step, state, jax.random.split(draw, 1000))[1][None]
