@@ -1,6 +1,8 @@
+import os
+
 import numpy as np
 import pytest
-from conftest import cell_of, estimate, outcome_of
+from conftest import cell_of, command, estimate, outcome_of, tables
 
 from simulate.known import known
 from simulate.models.base import Form
@@ -90,6 +92,14 @@ def test_compiled_code_is_kept_and_made_again_when_damaged(tmp_path, monkeypatch
     (path,) = tmp_path.iterdir()
     path.write_bytes(path.read_bytes()[:100])
     assert doubled() == ([2, 2], 2)
+
+
+def test_cached_code_runs_where_jax_sees_several_devices(tmp_path):
+    """Importing `pymc.sampling.jax` leaves this flag in a notebook's environment."""
+    env = os.environ | {"XLA_FLAGS": "--xla_force_host_platform_device_count=4", "SIMULATE_CACHE": str(tmp_path)}
+    for out in ("cold", "cached"):
+        assert command("run --n 10 --replications 2 --out", tmp_path / out, env=env).returncode == 0
+    assert tables(tmp_path / "cold") == tables(tmp_path / "cached")
 
 
 def test_a_short_chain_is_an_interrupt_and_no_fit():

@@ -31,7 +31,8 @@ def cached(form: Form, effort: Effort, build: Callable[[], Callable[..., Any]], 
         return jax.jit(build()).lower(*example).compile()
     path = folder / f"{_digest(form.key, effort, _toolchain())}.pickle"
     with suppress(Exception):  # missing or damaged: either way it is made again
-        return serialize_executable.deserialize_and_load(*pickle.loads(path.read_bytes()))
+        code, inputs, outputs = pickle.loads(path.read_bytes())
+        return serialize_executable.deserialize_and_load(code, inputs, outputs, execution_devices=jax.devices()[:1])
     compiled = jax.jit(build()).lower(*example).compile()
     with suppress(OSError):  # a cache that cannot be written only costs time
         write_atomically(path, [pickle.dumps(serialize_executable.serialize(compiled))])
@@ -48,7 +49,7 @@ def _toolchain() -> str:
     sources = [file.read_bytes() for file in sorted([*package.glob("models/*.py"), *package.glob("samplers/*.py")])]
     hardware = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jax.devices()[0].device_kind
     flags = [os.environ.get(name) for name in ("XLA_FLAGS", "PYTENSOR_FLAGS")]
-    return _digest(sources, library_versions(), hardware, jax.device_count(), flags)
+    return _digest(sources, library_versions(), hardware, flags)
 
 
 def _digest(*parts: Any) -> str:
