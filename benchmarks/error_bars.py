@@ -24,6 +24,7 @@ MEASURES = ["two_n_G", "two_n_T"]
 # dim, distance, n, and for each design a target that takes several hundred replications.
 CELLS = [
     (4, 2, 1000, {"sobol": 0.003, "independent": 0.15}),
+    (3, 5, 1000, {"sobol": 0.004, "independent": 0.15}),  # the singularity is felt only in the tails of g
     (2, 0, 30, {"sobol": 0.008, "independent": 0.1}),
     (4, 2, 5, {"sobol": 0.035, "independent": 0.1}),
     (6, 2, 3, {"independent": 0.1}),

@@ -45,6 +45,14 @@ def test_control_variates_cut_the_error_and_add_no_bias():
     assert np.sqrt(np.mean(se**2)) == pytest.approx(mean.std(), rel=0.08)
 
 
+def test_what_a_late_control_removes_leaves_an_allowance_for_unseen_tails():
+    """Each measure is one of the controls, so no spread is left between the scrambles."""
+    controls = np.random.default_rng(0).normal(size=(1024, 12))
+    quadratic, fourth, twelfth = 1024 * means(controls[:, [2, 3, 11]], controls).se
+    assert quadratic < 1e-3
+    assert (fourth, twelfth) == pytest.approx((1, 3), rel=0.1)
+
+
 def test_a_row_that_is_not_finite_empties_its_measure_alone():
     found = means(np.array([[1, 2], [np.inf, 4.0], [3, 6]]), np.ones((3, 1)))
     assert np.isnan([found.mean[0], found.se[0], found.raw[0]]).all()

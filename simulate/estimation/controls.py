@@ -23,6 +23,9 @@ class Polar(NamedTuple):
         return self.along * self.axis + self.across
 
 
+QUADRATIC = 3
+"""So many of the controls, at the front, are all that a regular model needs in the limit."""
+
 _BENDS = np.array([2, 0.7, 6])
 _LEADING = 3
 

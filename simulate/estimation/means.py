@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulate.estimation.controls import QUADRATIC
 from simulate.estimation.design import SCRAMBLES
 from simulate.values import Array
 
@@ -55,12 +56,28 @@ class Tally:
             mean = sums.sum(axis=0) / self.count
             groups, squares = len(sizes), ((sums - np.outer(sizes, mean)) ** 2).sum(axis=0)
             squares /= (1 - used / self.count) ** 2  # for the fitted coefficients, as the jackknife would
+            squares += self._controlled * self._unseen(1 + used, first)
         se = np.sqrt(np.maximum(squares, 0) * groups / (groups - 1)) / self.count if groups > 1 else np.nan * raw
         return Means(*(np.where(self._finite, values, np.nan) for values in (mean, se, raw)))
 
     def _corrections(self, used: int, first: int) -> Array:
         """Each scramble's controls, times coefficients fitted on all the other scrambles: so their mean is zero."""
         others = self._products[:, :used].sum(axis=0) - self._products[:, :used]
-        gram = others[:, :, :used] * (1 + 1e-8 * np.eye(used)) + 1e-12 * np.eye(used)  # some controls coincide
-        coefficients = np.linalg.solve(gram, others[:, :, first:])
+        coefficients = np.linalg.solve(_ridged(others[:, :, :used]), others[:, :, first:])
         return np.asarray(np.einsum("sc,scm->sm", self._products[:, 0, 1:used], coefficients[:, 1:]))
+
+    def _unseen(self, used: int, first: int) -> Array:
+        """The squared residual to allow for one dataset so rare that no scramble holds its like.
+
+        The controls fit the bulk of g closely and its tails badly, so without this a lucky sample looks too precise.
+        The later a control comes, the more of the variance that it removes lies in the tails.
+        """
+        products = self._products[:, :used].sum(axis=0)
+        removed = np.linalg.solve(np.linalg.cholesky(_ridged(products[:, :used])), products[:, first:]) ** 2
+        return np.asarray(np.maximum(np.arange(used) - QUADRATIC, 0) @ removed / self.count)
+
+
+def _ridged(gram: Array) -> Array:
+    """Some controls coincide, or vanish."""
+    identity = np.eye(gram.shape[-1])
+    return gram * (1 + 1e-8 * identity) + 1e-12 * identity
