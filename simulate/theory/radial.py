@@ -10,7 +10,7 @@ from scipy.special import gammaln, hyp1f1, ive
 from .arguments import MAX_DIM, MAX_DISTANCE, Array, numbers, refusal
 
 REACH = 7  # ‖m + g‖ strays this far from its mean with probability below 1e-10, at any dim and distance
-NODES = 64
+NODES, WEIGHTS = leggauss(64)
 ROWS_AT_ONCE = 1024
 SERIES_TERMS = 40  # where the series is used, its terms have fallen below 1e-12 by then
 
@@ -73,16 +73,15 @@ def _coefficients(lam: Array, mu: Array) -> Coefficients[float] | Coefficients[A
 
 def _integrate(dim: Array, distance: Array) -> tuple[Array, Array]:
     """Gauss–Legendre over r = √s, in a window about its mean."""
-    nodes, weights = leggauss(NODES)
     # Windows start at whole numbers so that neighbouring rows share their nodes, and with them R.
     starts = np.maximum(np.floor(np.sqrt(dim + distance**2) - REACH), 0)
     windows, window_of_row = np.unique(np.column_stack([dim, starts]), axis=0, return_inverse=True)
-    radii = windows[:, 1:] + (REACH + 0.5) * (nodes + 1)
+    radii = windows[:, 1:] + (REACH + 0.5) * (NODES + 1)
     r, ratio = radii[window_of_row], _y_ratio(windows[:, :1], radii**2)[window_of_row]
 
     def mean(values: Array, degrees: Array) -> Array:
         log_density = _log_noncentral_chi(r, degrees[:, None], distance[:, None])
-        mass = weights * np.exp(log_density - log_density.max(axis=1, keepdims=True))
+        mass = WEIGHTS * np.exp(log_density - log_density.max(axis=1, keepdims=True))
         return np.asarray(np.average(values, axis=1, weights=mass))
 
     return 1 + distance**2 * mean(ratio, dim + 2), -dim + mean((r * ratio) ** 2, dim)
