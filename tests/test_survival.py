@@ -1,7 +1,6 @@
 """The same bytes however a run is spread, killed or resumed. These tests start and kill real processes."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -94,6 +93,7 @@ def test_kills_at_several_moments_and_damaged_blocks_change_nothing(tmp_path, ex
 
 
 def test_ctrl_c_stops_at_once_and_a_second_run_is_refused(tmp_path, expected):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on its deafness to it
     with running(tmp_path) as process:
         process.suspend()
         second = command(RUN, "--overwrite --out", tmp_path)
@@ -113,12 +113,9 @@ def test_ctrl_c_stops_at_once_and_a_second_run_is_refused(tmp_path, expected):
 def test_a_failing_write_keeps_the_old_tables_and_a_tighter_target_reuses_blocks(tmp_path, expected):
     assert command(RUN, "--target-se 0.1 --out", tmp_path).returncode == 0
     old, times = tables(tmp_path), {path: path.stat().st_mtime_ns for path in blocks(tmp_path)}
-    for limit in (5000, 100_000):  # too small for a block; and then only for replications.csv
-
-        def full_disk(limit=limit):
-            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-
-        failed = command(RUN, "--out", tmp_path, preexec_fn=full_disk)
+    for limit in (10, 200):  # in 512 bytes: too small for a block; and then only for replications.csv
+        line = ["sh", "-c", f'ulimit -f {limit} && exec "$@"', "sh", *COMMAND, *words(RUN, "--out", tmp_path)]
+        failed = subprocess.run(line, capture_output=True, text=True, timeout=300)
         assert (failed.returncode, "cannot write" in failed.stderr, "Traceback" in failed.stderr) == (3, True, False)
         assert tables(tmp_path) == old
     assert command(RUN, "--out", tmp_path).returncode == 0
