@@ -14,14 +14,14 @@ import pandas as pd
 import peers
 from watch import watch
 
+from simulate.api.run import plan
+from simulate.inference import SAMPLERS
+from simulate.inference.sampler import Draws
 from simulate.measures import evidence
 from simulate.measures.pointwise import GROUPS
-from simulate.models.base import Form
+from simulate.models.model import Form
 from simulate.runner.block import prepare, problem_of
 from simulate.runner.worker import quiet_and_alone
-from simulate.running import plan
-from simulate.samplers import SAMPLERS
-from simulate.samplers.base import Draws
 
 DIM, DISTANCE, N, TARGET = 4, 2, 1000, 0.003
 SEEDS, ROUNDS = 5, 20

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 import simulate
+from simulate.api.run import plan
 from simulate.runner.block import run_block
 from simulate.runner.executors import allowed_cores, executor
 from simulate.runner.progress import Progress
-from simulate.running import plan
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "tests/reference/finite_n.csv", index_col=["dim", "distance", "n"])
 MEASURES = ["two_n_G", "two_n_T"]

@@ -12,10 +12,10 @@ import pandas as pd
 from watch import watch
 
 import simulate
+from simulate.api.run import plan
+from simulate.inference import SAMPLERS
 from simulate.runner.block import run_block
 from simulate.runner.executors import allowed_cores, executor
-from simulate.running import plan
-from simulate.samplers import SAMPLERS
 
 OWN = f"{Path(__file__).parents[1] / 'experiments/own_model.py'}:Sine"
 MODELS = [

@@ -11,20 +11,20 @@ if sys.version_info < (3, 12):  # noqa: UP036  # installers check this; a run fr
 
 if TYPE_CHECKING:
     from simulate import theory
-    from simulate.models.own import OwnModel
-    from simulate.replaying import Replay, replay
-    from simulate.results import Results, load
-    from simulate.running import run
+    from simulate.api.replay import Replay, replay
+    from simulate.api.results import Results, load
+    from simulate.api.run import run
+    from simulate.models.own.model import OwnModel
 
 __all__ = ["InputError", "OwnModel", "Replay", "Results", "RunError", "load", "replay", "run", "theory"]
 
 _HOMES = {
-    "OwnModel": "models.own",
-    "Replay": "replaying",
-    "replay": "replaying",
-    "Results": "results",
-    "load": "results",
-    "run": "running",
+    "OwnModel": "models.own.model",
+    "Replay": "api.replay",
+    "replay": "api.replay",
+    "Results": "api.results",
+    "load": "api.results",
+    "run": "api.run",
 }
 
 

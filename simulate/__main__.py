@@ -1,3 +1,3 @@
-from simulate.cli import main
+from simulate.cli.commands import main
 
 main()

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+from simulate.api.run import plan
 from simulate.runner.block import run_block
 from simulate.runner.progress import Progress
-from simulate.running import plan
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from simulate import comparison
+from simulate.api.run import plan
+from simulate.comparison import rows as comparison
 from simulate.estimation.limits import extrapolate
 from simulate.estimation.means import Tally
-from simulate.models.base import LOGARITHMIC, Term
+from simulate.models.model import LOGARITHMIC, Term
 from simulate.runner.block import run_block
 from simulate.runner.progress import FLOOR, Progress
-from simulate.running import plan
 
 
 def means(measures, controls, pieces=1):

@@ -3,8 +3,8 @@ import pytest
 from conftest import cell_of, command, outcome_of
 
 import simulate
+from simulate.inference.sampler import Draws
 from simulate.runner import block
-from simulate.samplers.base import Draws
 
 
 @pytest.fixture

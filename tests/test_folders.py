@@ -10,8 +10,8 @@ from conftest import ROOT, command, tables
 
 import simulate
 from simulate import InputError
+from simulate.api.run import plan
 from simulate.runner.folder import manifest_of, opened
-from simulate.running import plan
 
 SMALL = {"dim": 2, "distance": 1, "n": [1, 20], "replications": 70, "sampler": "exact", "progress": False}
 

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simulate
-from simulate import cli, flags, tables
-from simulate.running import plan
+from simulate.api.run import plan
+from simulate.cli import commands, flags
+from simulate.storage import tables
 
 CLEAN = 'seed = 1\nn = [10000]\nreplications = 64\n\n[model]\nname = "scaled-linear"\ndim = [2]\ndistance = [1.0]\n'
 
@@ -47,7 +48,7 @@ def refusal(tmp_path, monkeypatch, capsys):
             (tmp_path / "x.toml").write_bytes(file.encode() if isinstance(file, str) else file)
         monkeypatch.setattr(sys, "argv", ["simulate", *arguments.split()])
         with pytest.raises(SystemExit) as stopped:
-            cli.main()
+            commands.main()
         out, message = capsys.readouterr()
         assert (stopped.value.code, out, message.count("\n")) == (2, "", 1)
         assert not (tmp_path / "results").exists()
@@ -183,7 +184,7 @@ def test_help_and_theory_import_neither_pymc_nor_jax(arguments):
     done = subprocess.run([sys.executable, "-X", "importtime", "-m", "simulate", *arguments], capture_output=True)
     imported = {line.split(b"|")[-1].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
-    assert b"simulate.cli" in imported
+    assert b"simulate.cli.commands" in imported
     assert not imported & {b"pymc", b"jax", b"pytensor"}
 
 

@@ -5,18 +5,18 @@ from conftest import REFERENCE, cell_of
 from scipy import special, stats
 
 from simulate.estimation.design import Stream, draw
+from simulate.inference import SAMPLERS
+from simulate.inference.exact import NODES, independent_draws
+from simulate.inference.sampler import Draws, Problem
 from simulate.measures import evidence
 from simulate.measures.diagnostics import diagnose
 from simulate.measures.pointwise import loo_excess, pointwise
 from simulate.measures.posteriors import Points
 from simulate.measures.regression import Quadratic, fresh_loss
-from simulate.models.base import Form
+from simulate.models.builtin.scaled_linear import ScaledLinear
+from simulate.models.model import Form
 from simulate.models.regression import RegressionDataset
-from simulate.models.scaled_linear import ScaledLinear
 from simulate.runner.worker import quiet_and_alone
-from simulate.samplers import SAMPLERS
-from simulate.samplers.base import Draws, Problem
-from simulate.samplers.exact import NODES, independent_draws
 
 DATASETS = pd.read_csv(REFERENCE / "datasets.csv").to_dict("records")
 MEASURES = ["two_n_G", "two_n_T", "two_n_WAIC", "two_n_LOO"]

@@ -7,10 +7,10 @@ from scipy import stats
 
 from simulate.estimation.design import draw
 from simulate.models import MODELS
-from simulate.models.base import Form
+from simulate.models.builtin.scaled_linear import ScaledLinear
+from simulate.models.builtin.scaled_tanh import ScaledTanh
 from simulate.models.graphs import jaxified
-from simulate.models.scaled_linear import ScaledLinear
-from simulate.models.scaled_tanh import ScaledTanh
+from simulate.models.model import Form
 from simulate.runner.worker import quiet_and_alone
 
 REGRESSIONS = [

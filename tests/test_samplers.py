@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from conftest import cell_of, command, estimate, outcome_of, tables
 
-from simulate.known import known
-from simulate.models.base import Form
+from simulate.comparison.known import known
+from simulate.inference import blackjax, cache
+from simulate.inference.sampler import check_whole
+from simulate.models.model import Form
 from simulate.runner.block import prepare, problem_of, run_block
 from simulate.runner.worker import quiet_and_alone
-from simulate.samplers import blackjax, compiled
-from simulate.samplers.base import check_whole
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_compiled_code_is_kept_and_made_again_when_damaged(tmp_path, monkeypatch
     cell, builds = cell_of(n=10), []
 
     def doubled():
-        function = compiled.cached(
+        function = cache.cached(
             Form.of(cell.model, 10), cell.effort, lambda: builds.append(1) or (lambda x: 2 * x), [np.ones(2)]
         )
         return function(np.ones(2)).tolist(), len(builds)

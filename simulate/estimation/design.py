@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from simulate.estimation.controls import Polar, control_variates
-from simulate.models.base import Dataset, Model
+from simulate.models.model import Dataset, Model
 from simulate.models.regression import Regression
 from simulate.values import Array, padded
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from simulate.measures.base import Evidence
-from simulate.measures.general import GeneralEvidence
+from simulate.measures.any_model import GeneralEvidence
 from simulate.measures.regression import RegressionEvidence
-from simulate.models.base import Dataset, Model
+from simulate.measures.totals import Evidence
 from simulate.models.general import GeneralModel
+from simulate.models.model import Dataset, Model
 from simulate.models.regression import Regression, RegressionDataset
 
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simulate.measures.base import Totals
+from simulate.inference.sampler import Draws, Posterior
 from simulate.measures.posteriors import ExactError, Points, SampledError
+from simulate.measures.totals import Totals
 from simulate.models.regression import Mixture, Regression, RegressionDataset
-from simulate.samplers.base import Draws, Posterior
 from simulate.values import Array
 
 _CHUNK_ENTRIES = 2**17

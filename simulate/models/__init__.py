@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from simulate.models.base import Model
+from simulate.models.model import Model
 
 _PLACES = [
     "scaled_linear:ScaledLinear",
@@ -15,5 +15,5 @@ _PLACES = [
 ]
 
 MODELS: dict[str, type[Model]] = {
-    model.name: model for model in (resolve_name(f"{__name__}.{place}") for place in _PLACES)
+    model.name: model for model in (resolve_name(f"{__name__}.builtin.{place}") for place in _PLACES)
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from simulate.models.base import Arrays, PyMCModel, Tensor
+from simulate.models.model import Arrays, PyMCModel, Tensor
 
 
 def data_variables(data: Arrays) -> dict[str, Tensor]:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.models.base import Arrays, Dataset, Effort, Model, PyMCModel, Tensor, named_columns
 from simulate.models.graphs import data_variables, product
+from simulate.models.model import Arrays, Dataset, Effort, Model, PyMCModel, Tensor, named_columns
 from simulate.values import Array
 
 

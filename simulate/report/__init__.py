@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from simulate.report.canvas import export
+from simulate.report.columns import finite
 from simulate.report.comparisons import criteria, known_rlct, residuals
 from simulate.report.over_distance import over_distance
 from simulate.report.over_n import over_n, picks_null
 from simulate.report.page import page
-from simulate.report.tables import finite
 
 __all__ = ["render"]
 

@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
-from simulate.report.tables import Floats
+from simulate.report.columns import Floats
 
 type Style = dict[str, Any]
 type Entry = tuple[str, Artist]

@@ -10,10 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from simulate.report import canvas
 from simulate.report.canvas import BARS, GUIDE, Chart, Style
+from simulate.report.columns import SYMBOLS, Floats, at_largest_n, dims, measured, numbers, with_main_rlct
 from simulate.report.over_distance import X_LABELS, swept_models
 from simulate.report.over_n import MAX_PANELS, N_LABEL, log_n_axis
 from simulate.report.series import Selection, Series, left_out, select, spread
-from simulate.report.tables import SYMBOLS, Floats, at_largest_n, dims, measured, numbers, with_main_rlct
 
 MAX_NAMED = 24  # cells with an entry each in a legend
 MAX_CELLS = 600  # in one panel

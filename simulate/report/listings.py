@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from simulate.report.columns import at_largest_n, decimals, identities, measures, numbers, settings
 from simulate.report.series import describe, left_out
-from simulate.report.tables import at_largest_n, decimals, identities, measures, numbers, settings
 
 MAX_ROWS = 600
 OUTCOMES = ("disagrees", "agrees", "inconclusive", "estimate")  # in the order of the table

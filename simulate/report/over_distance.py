@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 
 from simulate.report import canvas
 from simulate.report.canvas import BARS, GUIDE, THEORY, Chart, Entry, Style
+from simulate.report.columns import SYMBOLS, Floats, at_largest_n, dims, measured, numbers, settings
 from simulate.report.series import Series, left_out, select, swept_column
-from simulate.report.tables import SYMBOLS, Floats, at_largest_n, dims, measured, numbers, settings
 
 MAX_MODELS = 6
 MAX_SERIES = 12  # for one model

@@ -10,8 +10,8 @@ from matplotlib.ticker import NullLocator
 
 from simulate.report import canvas
 from simulate.report.canvas import BARS, COLOURS, THEORY, Chart, Entry, Style
+from simulate.report.columns import SYMBOLS, Floats, identities, measured, numbers, with_main_rlct
 from simulate.report.series import select, spread
-from simulate.report.tables import SYMBOLS, Floats, identities, measured, numbers, with_main_rlct
 
 MAX_PANELS = 16
 MAX_SHARES = 14

@@ -9,8 +9,8 @@ import pandas as pd
 import tomli_w
 
 from simulate.report.canvas import Image
+from simulate.report.columns import numbers
 from simulate.report.listings import cell_listing, missed_target, outcomes, verdict_listing
-from simulate.report.tables import numbers
 
 
 def page(summary: pd.DataFrame, limits: pd.DataFrame, manifest: dict[str, Any], images: list[Image]) -> bytes:

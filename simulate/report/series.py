@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from simulate.report.tables import identities, numbers, settings
+from simulate.report.columns import identities, numbers, settings
 
 MAX_POINTS = 120  # in one series
 

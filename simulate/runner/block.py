@@ -9,16 +9,16 @@ import numpy as np
 
 from simulate.errors import one_line
 from simulate.estimation.design import Stream, draw
-from simulate.experiment import Cell
+from simulate.experiment.plan import Cell
+from simulate.inference import SAMPLERS
+from simulate.inference.sampler import Fitter, Posterior, Problem
 from simulate.measures import evidence
-from simulate.measures.base import Evidence, measure_names
 from simulate.measures.diagnostics import MANY_DIVERGENCES, Diagnostics, diagnose
-from simulate.models.base import Arrays, Dataset, Effort, Form
+from simulate.measures.totals import Evidence, measure_names
+from simulate.models.model import Arrays, Dataset, Effort, Form
 from simulate.models.regression import Mixture
 from simulate.runner.worker import quiet_and_alone
-from simulate.samplers import SAMPLERS
-from simulate.samplers.base import Fitter, Posterior, Problem
-from simulate.tables import Row
+from simulate.storage.tables import Row
 from simulate.values import Array
 
 ATTEMPTS = 3

@@ -9,7 +9,7 @@ from typing import Any, Protocol, cast
 
 from simulate.errors import InputError, RunError, one_line
 from simulate.runner import worker
-from simulate.versions import changes, library_versions
+from simulate.storage.versions import changes, library_versions
 
 
 class Executor(Protocol):

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from simulate.errors import InputError
-from simulate.experiment import Experiment
-from simulate.files import LOCK, PARTIAL, locked, write_atomically
-from simulate.manifest import FORMAT, MANIFEST, Manifest, encode, read_manifest
+from simulate.experiment.plan import Experiment
 from simulate.runner.store import BlockStore
-from simulate.versions import changes, library_versions
+from simulate.storage.files import LOCK, PARTIAL, locked, write_atomically
+from simulate.storage.manifest import FORMAT, MANIFEST, Manifest, encode, read_manifest
+from simulate.storage.versions import changes, library_versions
 
 _BLOCKS = "blocks"
 _OUR_NAMES = ("summary.csv", "replications.csv", "limits.csv", MANIFEST, "report.html", "figures", _BLOCKS)

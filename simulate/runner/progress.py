@@ -7,7 +7,7 @@ import numpy as np
 
 from simulate.estimation.design import SCRAMBLES
 from simulate.estimation.means import Means, Tally
-from simulate.experiment import Cell
+from simulate.experiment.plan import Cell
 from simulate.measures.diagnostics import Diagnostics
 from simulate.runner.block import OK, Block, names_of
 

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from simulate.experiment import Cell
+from simulate.experiment.plan import Cell
+from simulate.inference.exact import independent_draws
+from simulate.inference.sampler import Draws
 from simulate.measures.pointwise import GROUPS
-from simulate.models.base import Dataset
 from simulate.models.general import CHUNK
+from simulate.models.model import Dataset
 from simulate.models.regression import Mixture, Regression
 from simulate.runner.block import Case, Fit, fit_cases, prepare, problem_of
 from simulate.runner.worker import quiet_and_alone
-from simulate.samplers.base import Draws
-from simulate.samplers.exact import independent_draws
 
 MAX_LOG_LIKELIHOOD = 10**8
 

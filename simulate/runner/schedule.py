@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from typing import NamedTuple, Protocol
 
 from simulate.errors import RunError, one_line
-from simulate.experiment import Cell, Experiment
+from simulate.experiment.plan import Cell, Experiment
 from simulate.runner.block import Block, run_block
 from simulate.runner.executors import Executor
 from simulate.runner.progress import Outcome, Progress, first_estimate

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from simulate.experiment import Cell
-from simulate.files import write_atomically
+from simulate.experiment.plan import Cell
 from simulate.runner.block import Block
+from simulate.storage.files import write_atomically
 
 
 class BlockStore:

@@ -1,6 +1,6 @@
 """What theory predicts: the three theorems of Watanabe and Amari, and known learning coefficients."""
 
-from .general import polynomial_theorem1, tanh_theorem1, theorem1
+from .any_curve import polynomial_theorem1, tanh_theorem1, theorem1
 from .learning_coefficients import LearningCoefficient, linear_network, normal_mixture, tanh_network
 from .linear import linear_theorem1
 from .noise import Estimate

@@ -1,0 +1,1 @@
+"""What `import simulate` offers: `run`, `replay` and `load`."""

@@ -1,0 +1,120 @@
+"""`simulate.replay`: the dataset and the posterior behind one row of a results folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from simulate.api.results import Results, load
+from simulate.errors import InputError, RunError, one_line
+from simulate.experiment.plan import Cell, Experiment
+from simulate.experiment.sweeps import Catalogue
+from simulate.models.own.file import ModelFile
+from simulate.models.own.model import OwnModel, is_own_class
+from simulate.runner.block import row_of
+from simulate.runner.executors import executor
+from simulate.runner.refit import MAX_LOG_LIKELIHOOD, refit
+from simulate.storage.files import write_together
+from simulate.storage.versions import changes, library_versions
+from simulate.values import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FILES = ("dataset.csv", "posterior.nc")
+
+
+class Replay(NamedTuple):
+    dataset: "pd.DataFrame"
+    posterior: Any
+    """An ArviZ DataTree."""
+    row: dict[str, Any]
+    """The status, measures and diagnostics, as in `replications.csv`."""
+    notes: list[str]
+    """Anything that keeps this from being the whole of the very fit."""
+
+
+def replay(
+    folder: str | Path,
+    cell: int,
+    replication: int,
+    out: str | Path | None = None,
+    *,
+    model: Any = None,
+    overwrite: bool = False,
+) -> Replay:
+    """Fit one row again, and with `out` write `dataset.csv` and `posterior.nc` there.
+
+    A model from a file is run from that file, if its text is unchanged. A model that was an object must be given again
+    as `model`.
+    """
+    import pandas as pd
+
+    paths = [Path(out).expanduser() / name for name in _FILES] if out else []
+    for path in paths:
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists; choose another --out, or pass --overwrite")
+    results = load(folder)
+    chosen = _cell(results, cell, replication, model)
+    with executor(1) as pool:
+        future = pool.submit(refit, chosen, replication)
+        import arviz_base  # while the worker starts
+
+        try:
+            columns, fit, groups = future.result()
+        except Exception as error:
+            raise RunError(f"the fit could not be run ({one_line(error)})") from error
+    row = row_of(chosen, fit.status, fit.attempts, fit.measures, fit.diagnostics)
+    notes = list(_doubts(results, cell, replication, row))
+    if "log_likelihood" not in groups:
+        too_large = f"the log-likelihood is left out, since draws × n is over {MAX_LOG_LIKELIHOOD:,}"
+        notes.append(too_large if groups else f"there are no draws, since the fit {fit.status}")
+    replayed = Replay(pd.DataFrame(columns), arviz_base.from_dict(groups), row, notes)
+    if paths:
+        _save(replayed, *paths)
+    return replayed
+
+
+def _doubts(results: Results, cell: int, replication: int, row: dict[str, Any]) -> Iterator[str]:
+    if changed := changes(results.manifest["versions"], library_versions()):
+        yield f"the numbers may differ, since {changed}"
+    if (results.path / "replications.csv").exists():
+        rows = results.replications
+        for stored in rows["two_n_T"][rows["cell"].eq(cell) & rows["replication"].eq(replication)]:
+            if abs(stored - row["two_n_T"]) > 1e-6:
+                yield f"the row has two_n_T = {stored:.4f}, so this is not its chain; was it run on another machine?"
+
+
+def _save(replayed: Replay, dataset: Path, posterior: Path) -> None:
+    text = replayed.dataset.to_csv(index=False, lineterminator="\n").encode()
+    try:
+        write_together({dataset: [text], posterior: [replayed.posterior.to_netcdf(engine="h5netcdf")]})
+    except OSError as error:
+        raise RunError(f"cannot write to {dataset.parent}: {error.strerror}") from error
+
+
+def _cell(results: Results, index: int, replication: int, model: Any) -> Cell:
+    counts = dict(zip(results.summary["cell"], results.summary["replications"], strict=True))
+    if index not in counts:
+        raise InputError(f"cell = {index} is not valid; allowed: 0 to {max(counts)}")
+    if replication not in range(counts[index]):
+        raise InputError(f"replication = {replication} is not valid; allowed in cell {index}: 0 to {counts[index] - 1}")
+    values = {key: value for key, value in results.manifest["experiment"].items() if value is not None}
+    objects = [type(given) if isinstance(given, OwnModel) else given for given in listed(model)]
+    classes = {given.__name__: given for given in objects if is_own_class(given)}
+    values["model"] = [table | {"name": classes.get(table["name"], table["name"])} for table in values["model"]]
+    try:
+        cell = Experiment.of(values, Catalogue(lambda name: _model_file(results, name))).cells[index]
+    except InputError as error:
+        hint = " (a model that was an object needs simulate.replay(…, model=…))" if "model name" in str(error) else ""
+        raise InputError(f"cannot rebuild the experiment: {error}{hint}") from None
+    if results.manifest["cells"].get(cell.description) != cell.model.fingerprint(cell.n):
+        raise InputError(f"the model {cell.name} has changed since the run, so its fits cannot be made again")
+    return cell
+
+
+def _model_file(results: Results, name: str) -> ModelFile:
+    recorded = results.manifest.get("model_files", {}).get(name, {})
+    file = ModelFile.read(results.path.resolve() / recorded.get("path", name))
+    if file.digest != recorded.get("digest"):
+        raise InputError(f"{name} has been edited since the run")
+    return file

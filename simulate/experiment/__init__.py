@@ -1,0 +1,1 @@
+"""From a file, flags or keywords to validated cells."""

@@ -1,0 +1,99 @@
+"""Every measure, declared once: its column, its label, its meaning, and how a fit gives it."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from simulate.measures.totals import Totals
+
+
+class Needs(Enum):
+    """What a cell must offer for a measure to be taken."""
+
+    NOTHING = auto()
+    LOO = auto()
+    BAYES_FACTOR = auto()
+
+
+class Limit(NamedTuple):
+    """The limit of a measure's mean as n grows, as a·λ + b·μ in the paper's two coefficients."""
+
+    of_lambda: float = 0
+    of_mu: float = 0
+
+
+class Measure(NamedTuple):
+    name: str
+    """Its column in the tables."""
+    label: str
+    """Its name in figures, on the page and in the terminal."""
+    meaning: str
+    value: Callable[[Totals], float]
+    limit: Limit | None = None
+    needs: Needs = Needs.NOTHING
+    is_share: bool = False
+    """A mean of zeros and ones, which control variates could push out of [0, 1]."""
+
+
+GENERALIZATION = Measure(
+    "two_n_G",
+    "2nG",
+    "2n times the generalization error: the Kullback distance from the truth to the fit's prediction of a fresh point",
+    lambda totals: 2 * totals.fresh_loss,
+    Limit(of_lambda=1),
+)
+TRAINING = Measure(
+    "two_n_T",
+    "2nT",
+    "2n times the training error: the same log ratio of truth to prediction, averaged over the training points",
+    lambda totals: 2 * totals.training_loss,
+    Limit(of_mu=1),
+)
+WAIC = Measure(
+    "two_n_WAIC",
+    "WAIC",
+    "the widely applicable information criterion, which estimates 2nG from the training points",
+    lambda totals: 2 * (totals.training_loss + totals.variance),
+    Limit(of_lambda=1),
+)
+LOO = Measure(
+    "two_n_LOO",
+    "LOO",
+    "leave-one-out cross-validation, which estimates 2nG from the training points",
+    lambda totals: WAIC.value(totals) + 2 * totals.loo_excess,
+    Limit(of_lambda=1),
+    Needs.LOO,
+)
+RLCT = Measure(
+    "rlct",
+    "rlct",
+    "the learning coefficient (real log canonical threshold), which is half the parameters in a regular model",
+    lambda totals: (totals.fresh_distance + totals.training_distance) / 2,
+    Limit(of_lambda=1 / 2),
+)
+NU = Measure(
+    "nu",
+    "ν",
+    "the singular fluctuation: half the posterior variance of the log-likelihood, summed over the training points",
+    lambda totals: totals.variance / 2,
+    Limit(of_lambda=1 / 4, of_mu=-1 / 4),
+)
+LOG_BAYES_FACTOR = Measure(
+    "log_bayes_factor",
+    "log Bayes factor",
+    "the log of the learner's marginal likelihood over that of y = 0",
+    lambda totals: totals.log_bayes_factor,
+    needs=Needs.BAYES_FACTOR,
+)
+PICKS_NULL = Measure(
+    "picks_null",
+    "picks y = 0",
+    "the share of datasets in which the Bayes factor favours y = 0",
+    lambda totals: float(totals.log_bayes_factor < 0),
+    needs=Needs.BAYES_FACTOR,
+    is_share=True,
+)
+
+MEASURES = {
+    measure.name: measure for measure in (GENERALIZATION, TRAINING, WAIC, LOO, RLCT, NU, LOG_BAYES_FACTOR, PICKS_NULL)
+}

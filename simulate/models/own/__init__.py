@@ -1,0 +1,1 @@
+"""The user's own models: loading them, and finding their mistakes."""
