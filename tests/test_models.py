@@ -9,7 +9,7 @@ from simulate.estimation.design import draw
 from simulate.models import MODELS
 from simulate.models.builtin.scaled_linear import ScaledLinear
 from simulate.models.builtin.scaled_tanh import ScaledTanh
-from simulate.models.graphs import jaxified
+from simulate.models.tensors import jaxified
 from simulate.models.model import Form
 from simulate.runner.worker import quiet_and_alone
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from simulate.inference.cache import cached
 from simulate.inference.sampler import Draws, Fitter, Posterior, Problem, Sampler
-from simulate.models.graphs import jaxified
+from simulate.models.tensors import jaxified
 from simulate.models.model import Arrays, Effort, Form
 from simulate.values import Array
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulate.models.graphs import data_variables, jaxified
+from simulate.models.tensors import data_variables, jaxified
 from simulate.models.model import Arrays, Dataset, Effort, Form, Model, PyMCModel, Tensor
 from simulate.values import Array
 

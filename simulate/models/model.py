@@ -17,6 +17,7 @@ from simulate.values import Array
 type PyMCModel = Any
 type Tensor = Any
 type Arrays = Mapping[str, Array]
+type Inputs = Any
 
 
 @dataclass
@@ -76,6 +77,15 @@ class Model(BaseModel, ABC):
     @abstractmethod
     def literal(self, data: Arrays) -> PyMCModel:
         """The learner as one would write it on paper, observing `data["x"]` and `data["y"]`."""
+
+    def as_seen(self, x: Array) -> Array:
+        return x
+
+    def y_shape(self) -> tuple[int, ...]:
+        return ()
+
+    def identity(self) -> tuple[type, str]:
+        return type(self), self.structure(1) + str(self.parameters())
 
     def statistics(self, dataset: Dataset) -> Arrays:
         """What `fast` needs of a dataset."""

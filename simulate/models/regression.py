@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.models.graphs import data_variables, product
+from simulate.models.tensors import data_variables, product
 from simulate.models.model import Arrays, Dataset, Effort, Model, PyMCModel, Tensor, named_columns
 from simulate.values import Array
 
@@ -132,6 +132,17 @@ class Regression(Model):
             pm.Deterministic("w", self.prior_w())
             pm.Normal("y", self.mean(learner, data["x"]), 1, observed=data["y"])
         return learner
+
+    def as_seen(self, x: Array) -> Array:
+        return self.features(x)
+
+    def y_shape(self) -> tuple[int, ...]:
+        return () if self.shape[1] == 1 else self.shape[1:]
+
+    def learner(self, x: Tensor, y: Tensor) -> None:
+        import pymc as pm
+
+        pm.Normal("y", x @ pm.Deterministic("w", self.prior_w()), 1, observed=y)
 
     def fast(self, data: Arrays) -> PyMCModel:
         import pymc as pm

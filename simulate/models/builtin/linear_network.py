@@ -7,7 +7,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from simulate.models.graphs import product
+from simulate.models.tensors import product
 from simulate.models.model import LOGARITHMIC, REGULAR, Effort, PyMCModel, Rate, Tensor
 from simulate.models.regression import Regression
 from simulate.values import MAX_DIM, Array, Dim, Listed, Whole, as_text

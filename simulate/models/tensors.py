@@ -1,0 +1,101 @@
+"""From PyTensor graphs to plain functions: interpreted on NumPy anywhere, or in JAX on a worker."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from simulate.models.model import Arrays, PyMCModel, Tensor
+from simulate.values import Array
+
+type Traced = Any
+"""A JAX array, or what stands for one while JAX traces a function."""
+
+
+@cache
+def start_jax() -> None:
+    """Workers only. This must come before `pymc.sampling.jax` is imported, which would ask for 100 devices."""
+    import jax
+
+    settings = {
+        "jax_enable_x64": True,
+        "jax_enable_compilation_cache": False,  # code from JAX's own cache can be saved in ours, but not run from there
+        "jax_num_cpu_devices": 1,
+    }
+    for name, value in settings.items():
+        with suppress(RuntimeError):  # the devices of a worker that others started may be fixed already
+            jax.config.update(name, value)  # type: ignore[no-untyped-call]
+    jax.devices()
+
+
+def in_jax(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., Sequence[Traced]]:
+    """`outputs` as a JAX function of `inputs`. A log density is −∞ where PyMC's parameter checks fail."""
+    start_jax()
+    from pymc.logprob.utils import local_check_parameter_to_ninf_switch
+    from pymc.sampling.jax import get_jaxified_graph
+    from pytensor.graph import FunctionGraph
+    from pytensor.graph.rewriting.basic import in2out
+
+    graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
+    in2out(local_check_parameter_to_ninf_switch).rewrite(graph)
+    function: Callable[..., Sequence[Traced]] = get_jaxified_graph(list(inputs), graph.outputs)
+    return function
+
+
+def jaxified(
+    learner: PyMCModel, outputs: Sequence[Tensor], swapped: Sequence[str]
+) -> Callable[[Mapping[str, Traced], Mapping[str, Traced]], Sequence[Traced]]:
+    """`outputs` as a JAX function of the learner's value variables, and of the `pm.Data` named in `swapped`."""
+    from pytensor.graph import graph_replace
+
+    data = {learner[name]: input_like(learner[name].get_value()) for name in swapped}
+    function = in_jax([*learner.value_vars, *data.values()], graph_replace(list(outputs), data, strict=False))
+    names = [value.name for value in learner.value_vars]
+    return lambda values, data: function(*(values[name] for name in names), *(data[name] for name in swapped))
+
+
+def input_like(example: Array) -> Tensor:
+    """JAX needs every shape to be fixed."""
+    import pytensor.tensor as pt
+
+    return pt.tensor(dtype=example.dtype.name, shape=example.shape)
+
+
+class Interpreted:
+    """`outputs` as a NumPy function of `inputs`: ready at once, and on whole arrays as fast as compiled code."""
+
+    def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        from pymc.pytensorf import compile as compile_graph
+        from pymc.pytensorf import find_rng_nodes
+        from pytensor.compile.mode import Mode
+
+        mode = Mode("py", "fast_compile")
+        self._function = compile_graph(list(inputs), list(outputs), mode=mode, on_unused_input="ignore")
+        self._generators = find_rng_nodes(list(outputs))
+
+    def seed(self, rng: np.random.Generator) -> None:
+        """Fix the random variables of the calls that follow."""
+        from pymc.pytensorf import reseed_rngs
+
+        reseed_rngs(self._generators, rng.integers(2**63, size=2).tolist())
+
+    def __call__(self, *arguments: Array) -> list[Array]:
+        with np.errstate(all="ignore"):  # both sides of every switch are worked out
+            return [np.array(values) for values in self._function(*arguments)]
+
+
+def data_variables(data: Arrays) -> dict[str, Tensor]:
+    """A `pm.Data` for each array, in the model that is being built."""
+    import pymc as pm
+
+    return {name: pm.Data(name, value) for name, value in data.items()}
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right, for a matrix and a matrix or vector, as a sum of products.
+
+    XLA compiles a NUTS loop into one kernel only while it holds no matrix product, and that is several times faster.
+    """
+    return (left * right).sum(axis=1) if right.ndim == 1 else (left[:, :, None] * right).sum(axis=1)
