@@ -14,7 +14,7 @@ import pandas as pd
 import peers
 from watch import watch
 
-from simulate.api.run import plan
+from simulate.experiment.plan import plan
 from simulate.inference import SAMPLERS
 from simulate.inference.sampler import Draws
 from simulate.measures import evidence

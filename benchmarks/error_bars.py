@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 import simulate
-from simulate.api.run import plan
+from simulate.experiment.plan import plan
 from simulate.runner.block import run_block
-from simulate.runner.executors import allowed_cores, executor
-from simulate.runner.progress import Progress
+from simulate.runner.executors import executor, worker_count
+from simulate.runner.tracker import Tracker
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "tests/reference/finite_n.csv", index_col=["dim", "distance", "n"])
 MEASURES = ["two_n_G", "two_n_T"]
@@ -38,8 +38,8 @@ def one_seed(dim, distance, n, design, target, seed):
     (cell,) = plan(
         {"sampler": "exact", "design": design, "seed": seed, "n": n}, None, {"dim": dim, "distance": distance}
     ).cells
-    rules = {f"{count} replications": Progress(cell, count, None) for count in (TINY, *FIXED)}
-    rules["target_se"] = Progress(cell, 10**6, target)
+    rules = {f"{count} replications": Tracker(cell, count, None) for count in (TINY, *FIXED)}
+    rules["target_se"] = Tracker(cell, 10**6, target)
     while waiting := [progress for progress in rules.values() if progress.outcome is None]:
         block = run_block(cell, waiting[0].count, cell.block_size)
         for progress in waiting:
@@ -55,7 +55,7 @@ def one_seed(dim, distance, n, design, target, seed):
 
 def coverage(seeds):
     jobs = [(*cell, design, target) for *cell, targets in CELLS for design, target in targets.items()]
-    with executor(allowed_cores()) as pool:
+    with executor(worker_count()) as pool:
         futures = [pool.submit(one_seed, *job, seed) for job in jobs for seed in range(seeds)]
         table = pd.DataFrame([row for future in futures for row in future.result()])
     cell = ["dim", "distance", "n"]

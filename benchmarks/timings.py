@@ -12,10 +12,10 @@ import pandas as pd
 from watch import watch
 
 import simulate
-from simulate.api.run import plan
+from simulate.experiment.plan import plan
 from simulate.inference import SAMPLERS
 from simulate.runner.block import run_block
-from simulate.runner.executors import allowed_cores, executor
+from simulate.runner.executors import executor, worker_count
 
 OWN = f"{Path(__file__).parents[1] / 'experiments/own_model.py'}:Sine"
 MODELS = [
@@ -44,7 +44,7 @@ def milliseconds(cell):
 
 def per_fit(jobs, index):
     """`jobs` are lists of cells; each list stays on one worker, which compiles once for it."""
-    with executor(allowed_cores()) as pool:
+    with executor(worker_count()) as pool:
         futures = [pool.submit(lambda cells: list(map(milliseconds, cells)), cells) for cells in jobs]
         rows = [
             {"model": Path(cell.name).name, **cell.model.parameters(), "sampler": cell.sampler, "n": cell.n, "ms": ms}

@@ -1,6 +1,7 @@
 """The errors that users see as one line, with no traceback."""
 
 import difflib
+import textwrap
 from collections.abc import Iterable
 
 
@@ -20,5 +21,6 @@ def choices(given: object, allowed: Iterable[str]) -> str:
 
 
 def one_line(error: BaseException) -> str:
-    """The kind of an exception and the first line of its message."""
-    return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"[:300]
+    """The kind of an exception and the first paragraph of its message."""
+    paragraph = str(error).strip().partition("\n\n")[0]
+    return textwrap.shorten(f"{type(error).__name__}: {paragraph}", 300, placeholder=" …")

@@ -1,17 +1,22 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
 
-from simulate.api.run import plan
+from simulate.experiment.plan import plan
 from simulate.runner.block import run_block
-from simulate.runner.progress import Progress
+from simulate.runner.tracker import Tracker
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+# Workers and commands then raise the warnings that they would hide, as the tests' own process does.
+os.environ["PYTHONWARNINGS"] = "error::RuntimeWarning,error::UserWarning"
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
@@ -41,11 +46,23 @@ def cell_of(model=None, **settings):
 
 def outcome_of(cell, cap, target_se=None):
     """Run a cell in this process."""
-    progress = Progress(cell, cap, target_se)
+    progress = Tracker(cell, cap, target_se)
     while progress.outcome is None:
         start, size = progress.claim()
         progress.add(start, run_block(cell, start, size))
     return progress.outcome
+
+
+def rows_of(cell, count):
+    """The first replications of a cell, fitted in this process."""
+    starts = range(0, count, cell.block_size)
+    return pd.DataFrame(np.concatenate([run_block(cell, k, min(cell.block_size, count - k)).rows for k in starts]))
+
+
+def assert_mean(values, expected, slack=0.0):
+    """Within four standard errors, beside any error that `expected` has."""
+    values = np.asarray(values)
+    assert abs(values.mean() - expected) < 4 * values.std(ddof=1) / np.sqrt(len(values)) + slack
 
 
 def estimate(outcome, measure):

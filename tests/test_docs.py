@@ -11,7 +11,7 @@ import pytest
 from conftest import COMMAND, ROOT
 
 import simulate
-from simulate.api.run import plan
+from simulate.experiment.plan import plan
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = [

@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from simulate.api.run import plan
 from simulate.comparison import rows as comparison
 from simulate.estimation.limits import extrapolate
 from simulate.estimation.means import Tally
-from simulate.models.model import LOGARITHMIC, Term
+from simulate.experiment.plan import plan
+from simulate.models.convergence import LOGARITHMIC, Term
 from simulate.runner.block import run_block
-from simulate.runner.progress import FLOOR, Progress
+from simulate.runner.tracker import FLOOR, Tracker
 
 
 def means(measures, controls, pieces=1):
@@ -75,7 +75,7 @@ def test_a_cell_stops_at_the_same_block_whatever_the_order_of_arrival():
     cell = cell_of(sampler="exact", dim=2, distance=4, n=30)
     expected = outcome_of(cell, 10**6, 0.015)
     assert expected.replications > FLOOR
-    progress = Progress(cell, 10**6, 0.015)
+    progress = Tracker(cell, 10**6, 0.015)
     for start in reversed(range(0, expected.replications + 256, 64)):
         progress.add(start, run_block(cell, start, 64))
     assert progress.outcome.replications == expected.replications

@@ -10,8 +10,8 @@ from conftest import ROOT, command, tables
 
 import simulate
 from simulate import InputError
-from simulate.api.run import plan
-from simulate.runner.folder import manifest_of, opened
+from simulate.experiment.plan import plan
+from simulate.storage.folder import opened
 
 SMALL = {"dim": 2, "distance": 1, "n": [1, 20], "replications": 70, "sampler": "exact", "progress": False}
 
@@ -84,7 +84,7 @@ def test_another_experiment_is_refused_with_the_difference(folder, change, expec
 
 def test_a_cell_that_an_unfinished_run_added_can_be_dropped(original, folder):
     bigger = plan({}, None, {key: value for key, value in SMALL.items() if key != "progress"} | {"n": [1, 20, 10**7]})
-    with opened(folder, manifest_of(bigger, folder), overwrite=False):
+    with opened(folder, bigger.manifest(folder), overwrite=False):
         pass
     simulate.run(**SMALL, out=folder)
     assert tables(folder) == tables(original.path)
@@ -104,6 +104,17 @@ def test_blocks_from_other_versions_are_refused_but_tables_alone_are_computed_ag
     shutil.rmtree(folder / "blocks")
     simulate.run(**SMALL, out=folder)
     assert tables(folder) == tables(original.path)
+
+
+@pytest.mark.parametrize("fewer", [{"replications": 3}, {"replications": 69, "target_se": 1}])
+def test_fewer_replications_replace_tables_only_while_the_blocks_hold_the_rest(original, folder, fewer):
+    shutil.rmtree(next((folder / "blocks").glob("*/")))
+    before = contents(folder)
+    with pytest.raises(InputError, match=r"holds 70 replications .* --overwrite"):
+        simulate.run(**SMALL | fewer, out=folder)
+    assert contents(folder) == before
+    simulate.run(**SMALL, out=folder)
+    assert simulate.run(**SMALL | fewer, out=folder).summary["replications"].max() == fewer["replications"]
 
 
 def test_overwrite_replaces_only_what_the_product_wrote(folder):
@@ -130,9 +141,9 @@ def test_someones_own_files_are_refused(tmp_path, name, overwrite):
 
 
 def test_a_newer_format_is_named(folder):
-    edit_manifests(folder, format=2)
+    edit_manifests(folder, format=99)
     for attempt in (lambda: simulate.load(folder), lambda: simulate.run(**SMALL, out=folder, overwrite=True)):
-        with pytest.raises(InputError, match="has format 2"):
+        with pytest.raises(InputError, match="has format 99"):
             attempt()
 
 
@@ -143,7 +154,7 @@ def test_a_pickle_in_a_block_is_never_loaded(original, folder, tmp_path):
 
     path = next(folder.glob("blocks/*/0.npz"))
     with np.load(path) as arrays:
-        spoiled = dict(arrays) | {"status": np.array([Trap()] * 64)}
+        spoiled = dict(arrays) | {"rows": np.array([Trap()] * 64)}
     np.savez(path, **spoiled)
     simulate.run(**SMALL, out=folder)
     assert not (tmp_path / "sprung").exists()

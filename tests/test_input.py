@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simulate
-from simulate.api.run import plan
 from simulate.cli import commands, flags
+from simulate.experiment.plan import plan
 from simulate.storage import tables
 
 CLEAN = 'seed = 1\nn = [10000]\nreplications = 64\n\n[model]\nname = "scaled-linear"\ndim = [2]\ndistance = [1.0]\n'
@@ -32,6 +32,8 @@ def cells_in(path, content):
         CLEAN.replace("[2]", "2.0").replace("[1.0]", "1"),
         CLEAN.replace("[model]", "[[model]]") + 'basis = "gaussian"',
         CLEAN.replace('name = "scaled-linear"', "# é"),
+        CLEAN.replace("seed = 1", 'seed = "1"').replace("[1.0]", '" 1.0"').replace("[10000]", '"1e4"'),
+        CLEAN.replace("scaled-linear", "Scaled-Linear") + 'prior = "NORMAL"',
     ],
 )
 def test_a_file_as_people_save_it_is_the_same_experiment(tmp_path, variant):
@@ -68,7 +70,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("n = [100, -5]", ["n = -5", "from 1 to 10,000,000"]),
         ("n = 10.5", ["n = 10.5", "whole"]),
         ("n = true", ["n = True"]),
-        ('n = "100"', ["n = '100'"]),
+        ('n = "1,000"', ["n = '1,000'"]),
         ("n = []", ["n = []"]),
         ("n = [10, 1e1]", ["n has the value 10 more than once"]),
         ("[model]\ndistance = [1, 1.0]", ["distance has the value 1 more than once"]),
@@ -134,6 +136,18 @@ def test_flags_override_the_file_and_go_to_the_models_that_have_them():
         (11, 11, 3),
     ]
     assert [cell.model.a0 for cell in plan(file, "scaled-tanh", {}).cells] == [1]
+
+
+def test_keywords_as_people_type_them_are_the_same_experiment():
+    typed = {"sampler": "EXACT", "design": "Sobol ", "seed": np.int64(3), "loo": np.True_, "replications": np.int32(5)}
+    clean = {"sampler": "exact", "design": "sobol", "seed": 3, "loo": True, "replications": 5}
+    assert repr(plan({}, None, typed).record()) == repr(plan({}, None, clean).record())
+
+
+@pytest.mark.parametrize("keywords", [{"n": range(1, 10**9)}, {"distance": range(10**30)}, {"dim": np.ones(10**6)}])
+def test_a_huge_sweep_is_refused_before_it_is_listed(keywords):
+    with pytest.raises(simulate.InputError, match="too many values"):
+        simulate.run(**keywords)
 
 
 def test_a_list_parameter_is_swept_by_a_list_of_lists():

@@ -1,22 +1,23 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import REFERENCE, cell_of
+from conftest import REFERENCE, assert_mean, cell_of
 from scipy import special, stats
 
 from simulate.estimation.design import Stream, draw
 from simulate.inference import SAMPLERS
-from simulate.inference.exact import NODES, independent_draws
-from simulate.inference.sampler import Draws, Problem
-from simulate.measures import evidence
+from simulate.inference.fits import Draws, Solved
+from simulate.inference.posing import Learner, pose
+from simulate.inference.tuning import usual_tuning
+from simulate.measures import catalogue
+from simulate.measures.any_model import AnyModelMeter
+from simulate.measures.deviations import ExactDeviation, Points
 from simulate.measures.diagnostics import diagnose
 from simulate.measures.pointwise import loo_excess, pointwise
-from simulate.measures.posteriors import Points
-from simulate.measures.regression import Quadratic, fresh_loss
+from simulate.measures.regression import Quadratic, RegressionMeter, fresh_loss
+from simulate.measures.status import Status, of_chains
 from simulate.models.builtin.scaled_linear import ScaledLinear
-from simulate.models.model import Form
-from simulate.models.regression import RegressionDataset
-from simulate.runner.worker import quiet_and_alone
+from simulate.models.truths import RegressionDataset, truth_of
 
 DATASETS = pd.read_csv(REFERENCE / "datasets.csv").to_dict("records")
 MEASURES = ["two_n_G", "two_n_T", "two_n_WAIC", "two_n_LOO"]
@@ -27,16 +28,25 @@ def reference_dataset(row):
     table = pd.read_csv(REFERENCE / "datasets" / row["file"]).to_numpy()
     e, y = table[:, :-1].copy(), table[:, -1].copy()
     noise = y[:, None] - e @ model.w0(len(y))
-    return model, RegressionDataset(e, y, e, noise, noise, e.T @ e, e.T @ y[:, None])
+    return model, RegressionDataset(e, y, model, e, noise, noise, e.T @ e, e.T @ y[:, None])
+
+
+def solved(model, dataset, seed=0):
+    posed = pose(Learner(model), SAMPLERS["exact"], dataset, None)
+    return Solved(posed.target.quadrature(), posed.problem(seed, 1, None).data, seed)
+
+
+def measured(meter, fit, loo=True):
+    totals = meter.read(fit, loo).totals
+    return {name: measure.value(totals) for name, measure in catalogue.MEASURES.items()}
 
 
 @pytest.mark.parametrize("row", DATASETS, ids=lambda row: row["file"])
 def test_exact_matches_the_reference(row):
     model, dataset = reference_dataset(row)
-    mixture = model.exact(model.statistics(dataset), NODES)
-    kept = evidence(model, dataset, False, np.random.SeedSequence(0))
-    found = kept.totals(mixture, loo=True).measures() | {"log_bayes_factor": mixture.log_bayes_factor}
-    error = kept.error(mixture)
+    fit = solved(model, dataset)
+    found = measured(RegressionMeter.of(dataset, True, np.random.SeedSequence(0)), fit)
+    error = ExactDeviation(fit.mixture, model.w0(row["n"]))
     quadratic = Quadratic(error.mean, error.covariance, model.shape)
     many = special.ndtri(stats.qmc.Sobol(model.dim + 1, rng=0).random(2**19) + 2.0**-31).reshape(128, -1, model.dim + 1)
     losses = [fresh_loss(error, quadratic, Points(part[:, 1:], part[:, :1]))[0] for part in many]
@@ -45,24 +55,34 @@ def test_exact_matches_the_reference(row):
         assert found[name] == pytest.approx(row[name], abs=1e-3), name
 
 
+@pytest.mark.parametrize("row", DATASETS, ids=lambda row: row["file"])
+def test_the_meter_for_any_model_matches_the_reference(row):
+    model, dataset = reference_dataset(row)
+    meters = [AnyModelMeter(truth_of(model, row["n"]), model, dataset, np.random.SeedSequence(k)) for k in range(8)]
+    found = pd.DataFrame([measured(meter, solved(model, dataset, k), loo=False) for k, meter in enumerate(meters)])
+    for name in MEASURES[:3]:
+        assert_mean(found[name], row[name], slack=1e-3)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["blackjax", "nutpie", "pymc"])
 def test_each_sampler_is_within_its_monte_carlo_error_on_the_reference_datasets(name):
     """The error of one fit is measured on repeats of exact draws, and scaled by the sampler's own ESS."""
     sampler, fitters = SAMPLERS[name], {}
     for row in DATASETS:
         model, dataset = reference_dataset(row)
-        form, effort, fits = Form.of(model, row["n"]), sampler.effort(model), 1 if name == "pymc" else 4
+        posed, fits = pose(Learner(model), sampler, dataset, None), 1 if name == "pymc" else 4
+        key, tuning = posed.target.key, sampler.tuning(usual_tuning(posed.target))
 
-        def measure(draws, seed, model=model, dataset=dataset):
-            kept = evidence(model, dataset, True, np.random.SeedSequence(seed))
-            return [kept.totals(draws, True).measures()[key] for key in MEASURES]
+        def measure(draws, seed, dataset=dataset):
+            found = measured(RegressionMeter.of(dataset, False, np.random.SeedSequence(seed)), draws)
+            return [found[key] for key in MEASURES]
 
-        with quiet_and_alone():
-            fitter = fitters[form] = fitters.get(form) or sampler.compile(form, effort)
-            posteriors = fitter([Problem(sampler.reduce(model, dataset), seed) for seed in range(fits)])
-        exact = [independent_draws(model, Problem(model.statistics(dataset), seed)) for seed in range(12)]
+        fitter = fitters[key] = fitters.get(key) or sampler.compile(posed.target, tuning)
+        posteriors = fitter([posed.problem(seed, tuning.chains, None) for seed in range(fits)])
+        exact = [solved(model, dataset, seed).draws() for seed in range(12)]
         spread = np.std([measure(draws, seed) for seed, draws in enumerate(exact)], axis=0, ddof=1)
-        ess = min(diagnose(np.moveaxis(p.variables["w"], 2, 0), p.diverging).ess_min for p in posteriors)
+        ess = min(diagnose(p.pooled()["w"].T, p.diverging).ess_min for p in posteriors)
         found = np.mean([measure(draws, seed) for seed, draws in enumerate(posteriors)], axis=0)
         # Squares mix about half as fast as w itself, and the subsample of training points is common to all fits.
         shared = abs(np.mean([measure(draws, 0)[1:] for draws in exact], axis=0) - [row[key] for key in MEASURES[1:]])
@@ -96,11 +116,11 @@ def test_the_shortcuts_are_unbiased_against_the_plain_formulas(dim, distance, n)
     cell, rng, gaps = cell_of(dim=dim, distance=distance, n=n), np.random.default_rng(0), []
     for k in range(150):
         dataset, _ = draw(cell.model, n, cell.design, cell.seeds, k)
-        mixture = cell.model.exact(cell.model.statistics(dataset), NODES)
+        mixture = solved(cell.model, dataset).mixture
         w = rng.multivariate_normal(mixture.means[-20], np.eye(dim) / (n + dim), 100) * rng.uniform(size=(100, 1))
         # With four equal quarters the jackknife changes nothing, so both sides describe the same 100 draws.
-        kept = evidence(cell.model, dataset, True, cell.seeds(Stream.FRESH_POINTS, k))
-        fast = kept.totals(Draws({"w": np.tile(w, (4, 1, 1))}, None), False).measures()
+        kept = RegressionMeter.of(dataset, False, cell.seeds(Stream.FRESH_POINTS, k))
+        fast = measured(kept, Draws({"w": np.tile(w, (4, 1, 1))}), loo=False)
         plain = plain_measures(dataset, w, cell.model.true_w(n), rng)
         gaps.append(np.subtract([fast[key] for key in [*MEASURES[:3], "rlct"]], plain))
     assert (abs(np.mean(gaps, axis=0)) < 4 * np.std(gaps, axis=0) / np.sqrt(len(gaps)) + 1e-9).all()
@@ -131,12 +151,11 @@ def test_loo_is_arvizs_psis_where_the_tail_is_heavy_and_copes_where_it_is_consta
 
 
 def test_diagnostics_pass_healthy_chains_and_catch_stuck_ones():
-    healthy, calm = np.random.default_rng(0).normal(size=(3, 4, 250)), np.zeros((4, 250))
-    assert diagnose(healthy, calm).fault() == ""
+    healthy, calm = np.random.default_rng(0).normal(size=(3, 1000)), np.zeros((4, 250))
+    assert of_chains(diagnose(healthy, calm)) is Status.OK
     elsewhere, frozen = healthy.copy(), healthy.copy()
-    elsewhere[1, 0] += 3
-    frozen[:, 0] = 0
-    with quiet_and_alone():
-        for identified in (elsewhere, frozen, np.zeros_like(healthy)):
-            assert "r_hat" in diagnose(identified, calm).fault()
-        assert "r_hat" in diagnose(elsewhere.reshape(3, 1, -1), calm.reshape(1, -1)).fault()
+    elsewhere[1, :250] += 9
+    frozen[:, :250] = 0
+    for identified in (elsewhere, frozen, np.zeros_like(healthy)):
+        assert of_chains(diagnose(identified, calm)) is Status.CHAINS_APART
+    assert of_chains(diagnose(elsewhere, calm.reshape(1, -1))) is Status.CHAINS_APART

@@ -1,179 +1,155 @@
-import os
-import shutil
+"""Own models give the right numbers."""
 
 import numpy as np
+import own_models as own
 import pymc as pm
 import pytest
-from conftest import ROOT, cell_of, command, estimate, outcome_of
-from scipy import stats
+from conftest import assert_mean, cell_of, estimate, outcome_of, rows_of
+from scipy import special, stats
 
-import simulate
-from simulate import InputError
-from simulate.runner.block import run_block
+from simulate.inference.fits import Draws
+from simulate.inference.posing import Chains
+from simulate.measures.fresh import fresh_means
+from simulate.models.truths import truth_of
+from simulate.runner.block import prepare
+from simulate.runner.refit import refit
 
-EXAMPLE = (ROOT / "experiments/own_model.py").read_text()
-
-
-class Paper(simulate.OwnModel):
-    """The built-in model again, by the general path."""
-
-    def inputs(self, n, rng):
-        return rng.normal(size=(n, 2))
-
-    def learner(self, x, y):
-        pm.Normal("y", (x * pm.Normal("a") * pm.Normal("b", shape=2)).sum(axis=1), 1, observed=y)
-
-    def truth(self, n):
-        return {"a": 4 / n**0.5, "b": [1, 0]}
+slow = pytest.mark.slow
 
 
-class Counts(simulate.OwnModel):
-    """Regular, with no inputs, two discrete outputs and a positive parameter."""
-
-    mean: float = 3
-
-    def y_shape(self):
-        return (2,)
-
-    def learner(self, x, y):
-        pm.Poisson("counts", pm.Gamma("rates", 2, 1, shape=2), observed=y)
-
-    def truth(self, n):
-        return {"rates": [self.mean, 1]}
-
-    def theory(self):
-        return {"rlct": 1, "mu": -2}
+def fresh(model, n, draws, repeats=24):
+    """2nG and n·K of fixed draws, from many sets of fresh points. Four equal quarters keep the jackknife out."""
+    cell = cell_of(model, n=n)
+    draws = {name: np.tile(values, 4) for name, values in draws.items()}
+    found = [fresh_means(truth_of(cell.model, n), cell.model, draws, np.random.default_rng(k)) for k in range(repeats)]
+    return 2 * n * np.array([one.loss for one in found]), n * np.array([one.distance for one in found])
 
 
-def test_the_general_path_matches_the_reference_and_sign_flips_raise_no_alarm(finite_n):
-    outcome = outcome_of(cell_of(Paper, n=30), 160)
+@pytest.mark.parametrize("n", [3, 100, 10**6])
+@pytest.mark.parametrize(("model", "name"), [(own.Outlier, "a"), (own.Never, "p")])
+def test_fresh_points_find_mass_that_the_truth_never_reaches(model, name, n):
+    a = stats.beta(1, n + 1).ppf((np.arange(64) + 0.5) / 64)
+    losses, distances = fresh(model, n, {name: a})
+    assert_mean(losses, -2 * n * np.log1p(-a.mean()), slack=1e-4)
+    assert_mean(distances, -n * np.log1p(-a).mean(), slack=1e-4)
+    assert losses.std() < 0.2
+
+
+@pytest.mark.parametrize("n", [20, 10_000])
+def test_fresh_points_match_quadrature_under_a_wide_component(n):
+    a, y = stats.beta(1, n + 1).ppf((np.arange(64) + 0.5) / 64), np.linspace(-12, 12, 4801)[:, None]
+    q, ratio = stats.norm.pdf(y) * 0.005, 1 - a + a * stats.norm.pdf(y, 0, 10) / stats.norm.pdf(y)
+    losses, distances = fresh(own.Contaminated, n, {"a": a})
+    assert_mean(losses, -2 * n * (q[:, 0] @ np.log(ratio.mean(axis=1))))
+    assert_mean(distances, -n * (q * np.log(ratio)).sum(axis=0).mean())
+
+
+def test_fresh_points_match_the_sum_over_counts_where_much_of_the_prior_has_no_density():
+    rng, y = np.random.default_rng(0), np.arange(60)[:, None, None]
+    a, b, (x, weights) = rng.normal(6, 0.3, 32), rng.normal(2, 0.5, 32), special.roots_legendre(20)
+    log_q, log_p = stats.poisson.logpmf(y, 6 + 2 * x[:, None]), stats.poisson.logpmf(y, a + b * x[:, None])
+    q = np.exp(log_q) * weights[:, None] / 2
+    losses, distances = fresh(own.IdentityLink, 50, {"a": a, "b": b})
+    assert_mean(losses, 100 * (q * (log_q - special.logsumexp(log_p, axis=2, b=1 / 32, keepdims=True))).sum())
+    assert_mean(distances, 50 * (q * (log_q - log_p)).sum() / 32)
+
+
+@pytest.mark.parametrize("sampler", ["blackjax", *(pytest.param(name, marks=slow) for name in ("nutpie", "pymc"))])
+def test_a_truth_on_the_boundary_gives_its_closed_form(sampler):
+    rows = rows_of(cell_of(own.Outlier, n=100, sampler=sampler), 8 if sampler == "pymc" else 16)
+    assert_mean(rows["two_n_G"], 200 * np.log(102 / 101))
+    assert_mean(rows["rlct"], 100 / 101)
+    assert set(rows["status"]) == {"ok"}
+
+
+@slow
+def test_a_zero_inflation_that_is_not_there_counts_as_a_whole_parameter():
+    rows = rows_of(cell_of(own.NeverInflated, n=100), 32)
+    assert_mean(rows["rlct"], 1.49, slack=0.005)
+    assert rows["rlct"].sem() < 0.03
+
+
+@pytest.mark.parametrize("sampler", ["blackjax", pytest.param("nutpie", marks=slow)])
+def test_chains_find_a_mode_far_from_the_centre_of_the_prior(sampler):
+    rows = rows_of(cell_of(own.Frequency, n=200, sampler=sampler), 16)
+    assert set(rows["status"]) == {"ok"}
+    assert rows["two_n_G"].max() < 20
+    assert_mean(rows["rlct"], 1, slack=0.02)
+
+
+def test_chains_that_agree_on_a_mode_with_no_mass_have_missed_it_and_go_on_from_a_better_one():
+    dataset, case = prepare(cell_of(own.Frequency, n=200), 0)
+
+    def chains(*b):
+        values = {"a": np.ones((4, 9)), "b": np.outer(b, np.ones(9))}
+        squares = (dataset.y - np.sin(np.multiply.outer([[12], *np.c_[list(b)]], dataset.x))) ** 2
+        return Chains(Draws(values), (squares[0] - squares[1:]).sum(axis=2) / 2 * np.ones(9))
+
+    assert case.posed.missed_mode(chains(4, 4, 4, 4))
+    assert not case.posed.missed_mode(chains(4, 12, 4, 4))
+    for earlier in (chains(4, 4, 4, 4), chains(4, 4, 12, 4)):
+        assert case.posed.problem(0, 4, earlier).starts.tolist() == [[12, 1]] * 4
+
+
+@slow
+def test_chains_in_modes_of_like_mass_fail_and_give_no_mean():
+    class Waves(own.Frequency):
+        def learner(self, x, y):
+            a = pm.Normal("a")
+            pm.Normal("y", 50 * (a**2 - 1) + 0.2 * a * x, 1, observed=y)
+
+        def truth(self, n):
+            return {"a": 1}
+
+    outcome = outcome_of(cell_of(Waves, n=20), 4)
+    assert outcome.failed > 0
+    assert np.isnan(outcome.means.mean).all()
+
+
+@slow
+def test_the_default_sampler_respects_the_checks_on_parameters():
+    cell, a = cell_of(own.BoundedRate, n=20), np.linspace(-5 / 3, 5 / 3, 4001)[1:-1]
+    gaps = []
+    for replication in range(12):
+        columns, _, groups = refit(cell, replication)
+        density = stats.norm.pdf(a) * stats.binom.pmf(columns["y"].sum(), 20, 0.5 + 0.3 * a)
+        assert groups["posterior"]["a"].max() < 5 / 3
+        gaps.append(groups["posterior"]["a"].mean() - np.average(a, weights=density))
+    assert_mean(gaps, 0)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("model", "sampler", "parameters"),
+    [
+        (own.Correlation, "blackjax", 1),
+        (own.IdentityLink, "blackjax", 2),
+        (own.NamedColumns, "blackjax", 2),
+        (own.Groups, "blackjax", 5),
+        (own.TabulatedPrior, "nutpie", 1),
+    ],
+)
+def test_a_regular_model_has_half_its_parameters(model, sampler, parameters):
+    rows = rows_of(cell_of(model, n=400, sampler=sampler), 12)
+    assert set(rows["status"]) == {"ok"}
+    assert_mean(rows["rlct"], parameters / 2, slack=parameters**2 / 400)
+    assert rows["rlct"].sem() < 0.06 * parameters
+
+
+def test_named_inputs_keep_their_names_and_types_in_a_dataset():
+    cell = cell_of(own.Groups, n=5)
+    truth = truth_of(cell.model, 5)
+    columns = truth.columns(truth.draw(np.random.default_rng(0)))
+    assert list(columns) == ["group", "z1", "z2", "y"]
+    assert columns["group"].tolist() == own.Groups().inputs(5, np.random.default_rng(0))["group"].tolist()
+    assert columns["group"].dtype.kind == "i"
+
+
+@slow
+def test_the_general_path_matches_the_built_in_one_and_sign_flips_raise_no_alarm():
+    outcome = outcome_of(cell_of(own.Paper, n=30), 160)
     built_in = outcome_of(cell_of(dim=2, distance=4, n=30, sampler="exact"), 1024)
     for measure in ("two_n_G", "two_n_T", "two_n_WAIC", "rlct", "nu"):
         (mean, se), (expected, expected_se) = estimate(outcome, measure), estimate(built_in, measure)
         assert abs(mean - expected) < 4 * np.hypot(se, expected_se)
     assert outcome.failed == 0
-
-
-def test_label_switching_raises_no_alarm():
-    rows = run_block(cell_of("normal-mixture", free_means=2, n=50), 0, 4)
-    assert rows.status.tolist() == ["ok"] * 4
-
-
-def test_chains_stuck_in_different_modes_do():
-    class Waves(Paper):
-        def learner(self, x, y):
-            pm.Normal("y", pm.math.cos(40 * pm.Normal("a") * x[:, 0]), 0.05, observed=y)
-
-        def truth(self, n):
-            return {"a": 0.5}
-
-    rows = run_block(cell_of(Waves, n=20), 0, 1)
-    assert (rows.status[0], rows.attempts[0]) == ("r_hat above 1.1", 3)
-
-
-def test_an_object_runs_on_workers_with_loo_and_replays(tmp_path):
-    results = simulate.run(model=Counts(mean=5), n=200, replications=24, loo=True, out=tmp_path, progress=False)
-    (row,) = results.summary.to_dict("records")
-    assert (row["model"], row["mean"], row["design"], row["failed"]) == ("Counts", 5, "independent", 0)
-    for measure in ("two_n_G", "two_n_T", "two_n_LOO", "rlct", "nu"):
-        assert abs(row[measure] - row[f"{measure}_theory"]) < 4 * row[f"{measure}_se"]
-    assert row["rlct_se"] < 0.05
-    with pytest.raises(InputError, match="model="):
-        simulate.replay(tmp_path, 0, 5)
-    replayed = simulate.replay(tmp_path, 0, 5, model=Counts)
-    assert replayed.row["rlct"] == results.replications["rlct"][5]
-    rates = replayed.posterior.posterior["rates"].to_numpy()[0, 0]
-    expected = stats.poisson.logpmf(replayed.dataset[["y1", "y2"]], rates).sum(axis=1)
-    assert replayed.posterior.log_likelihood["y"].to_numpy()[0, 0] == pytest.approx(expected)
-
-
-def test_the_example_runs_from_elsewhere_and_an_edit_stops_its_blocks_being_reused(tmp_path):
-    assert len(EXAMPLE.splitlines()) <= 25
-    home = shutil.copytree(ROOT / "experiments", tmp_path / "my models")
-    arguments = ("run", home / "own_model.toml", "--n 20 --replications 4")
-    done = command(*arguments, cwd=tmp_path)
-    assert (done.returncode, "rlct" in done.stdout, "Warning" in done.stderr) == (0, True, False)
-    folder = tmp_path / "results/own_model"
-    assert simulate.replay(folder, 0, 3).row["rlct"] == simulate.load(folder).replications["rlct"][3]
-
-    (home / "own_model.py").write_text(EXAMPLE.replace('"b", 1, 3', '"b", 1, 4'))
-    edited = command(*arguments, cwd=tmp_path)
-    assert (edited.returncode, "has been edited" in edited.stderr) == (2, True)
-    (home / "own_model.py").write_text("raise SystemExit('this must not be run')")
-    assert simulate.load(folder).write_report().exists()
-    with pytest.raises(InputError, match="has been edited"):
-        simulate.replay(folder, 0, 3)
-
-
-def test_a_truth_on_the_boundary_is_measured_without_the_control():
-    class Never(simulate.OwnModel):
-        def learner(self, x, y):
-            pm.Bernoulli("y", pm.Uniform("p"), observed=y)
-
-        def truth(self, n):
-            return {"p": 0}
-
-    mean, se = estimate(outcome_of(cell_of(Never, n=200), 12), "two_n_G")
-    assert abs(mean - 400 * np.log(202 / 201)) < 4 * se < 0.2
-
-
-def test_a_file_as_people_write_them_runs_on_workers(tmp_path):
-    """With postponed annotations, a neighbour, starting values, common parameter names, and float32 by default."""
-    (tmp_path / "shapes_of_mine.py").write_text("import pymc as pm\n\ndef wave(x):\n    return pm.math.sin(x)")
-    text = "from __future__ import annotations\nfrom typing import Literal\nimport shapes_of_mine\n" + EXAMPLE
-    text = text.replace("pm.math.sin", "shapes_of_mine.wave").replace("1, 3)", "1, self.width, initval=1.5)")
-    fields = "width: int = 3\n    rate: Literal[1, 2] = 1\n    scale: float"
-    (tmp_path / "mine.py").write_text(text.replace("scale: float", fields))
-    flags = f"run --model {tmp_path}/mine.py:Sine --set width=9 --n 20 --replications 2 --out"
-    done = command(flags, tmp_path / "out", env=os.environ | {"PYTENSOR_FLAGS": "floatX=float32"})
-    assert done.returncode == 0, done.stderr
-    b = simulate.replay(tmp_path / "out", 0, 0).posterior.posterior["b"]
-    assert (b.dtype, float(b.max()) > 8) == (np.float64, True)
-
-
-def test_a_global_that_changes_the_model_changes_its_fingerprint():
-    widths = [1]
-
-    class Wide(Paper):
-        def learner(self, x, y):
-            pm.Normal("y", x[:, 0] * pm.Normal("a", 0, widths[0]), 1, observed=y)
-
-        def truth(self, n):
-            return {"a": 0}
-
-    before, same = (cell_of(Wide, n=5).model.fingerprint(5) for _ in range(2))
-    widths[0] = 2
-    assert before == same != cell_of(Wide, n=5).model.fingerprint(5)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "expected"),
-    [
-        (", observed=y", "", "0 observed variables"),
-        ("observed=y", "observed=x", "must have observed=y"),
-        (', "b": 2', "", "no value for the parameter b"),
-        ('"b": 2', '"b": 2, "bb": 1', "bb, which is no parameter"),
-        ('"b": 2', '"b": [2, 2]', r"b the shape \(2,\), but in learner it has \(\)"),
-        ('pm.Uniform("b"', 'pm.DiscreteUniform("b"', "b is discrete"),
-        ("(-1, 1, n)", "(-1, 1, 5)", "must give n rows"),
-        ("(-1, 1, n)", "(-1, 1, (n, 3))", "shape"),
-        ("rng.uniform", "__import__('numpy').random.uniform", "randomness from rng"),
-        ("self.scale)", "self.scale, shape=x.shape[0])", "depend on n"),
-        ("b * x", "b * x / x.shape[0]", "must not depend on n"),
-        ("pm.math.sin", "sine", "line 17: NameError"),
-        ("def truth(self, n):", "def truth(self, n)", "SyntaxError"),
-        ("def truth", "def truths", "truth"),
-        ("class Sine", "class Sines", "Did you mean Sines"),
-        ("rng.uniform(-1, 1, n)", "__import__('numpy').arange(n) / 10", "each row at random"),
-        ("scale", "nu", "nu has the name of a setting or a column"),
-        ("float = 1.0", "float = 1.0\n    link: object = abs", "numbers, text or lists"),
-        ("observed=y)", "observed=y)\n        pm.Potential('extra', a * y.sum())", "Potential depends on y"),
-        ('"rlct"', '"rcltt"', "unknown key rcltt"),
-    ],
-)
-def test_a_mistake_is_reported_before_sampling(tmp_path, old, new, expected):
-    assert old in EXAMPLE
-    (tmp_path / "mine.py").write_text(EXAMPLE.replace(old, new))
-    with pytest.raises(InputError, match=expected):
-        simulate.run(model=f"{tmp_path}/mine.py:Sine", n=10, replications=1, out=tmp_path / "out")
-    assert not (tmp_path / "out").exists()

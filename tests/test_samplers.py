@@ -2,14 +2,14 @@ import os
 
 import numpy as np
 import pytest
-from conftest import cell_of, command, estimate, outcome_of, tables
+from conftest import assert_mean, cell_of, command, estimate, outcome_of, rows_of, tables
 
 from simulate.comparison.known import known
 from simulate.inference import blackjax, cache
 from simulate.inference.sampler import check_whole
-from simulate.models.model import Form
-from simulate.runner.block import prepare, problem_of, run_block
-from simulate.runner.worker import quiet_and_alone
+from simulate.models.tensors import start_jax
+from simulate.runner.attempts import problem_of
+from simulate.runner.block import prepare, run_block
 
 
 @pytest.mark.parametrize(
@@ -23,15 +23,13 @@ from simulate.runner.worker import quiet_and_alone
     ],
 )
 def test_mcmc_agrees_with_quadrature_on_the_same_datasets(name, parameters):
-    blocks = [
-        [run_block(cell_of(name, sampler=sampler, **parameters), start, 64) for start in range(0, 256, 64)]
-        for sampler in ("blackjax", "exact")
-    ]
-    sampled, exact = (np.vstack([block.measures[:, :5] for block in group]) for group in blocks)
-    gaps = sampled - exact
-    assert (abs(gaps.mean(axis=0)) < 4 * gaps.std(axis=0) / np.sqrt(len(gaps))).all()
-    assert (gaps.std(axis=0)[:2] < exact.std(axis=0)[:2] / 2).all()
-    assert all((block.status == "ok").all() and block.diagnostics[:, 0].sum() <= 5 for block in blocks[0])
+    sampled, exact = (rows_of(cell_of(name, sampler=sampler, **parameters), 256) for sampler in ("blackjax", "exact"))
+    for measure in ("two_n_G", "two_n_T", "two_n_WAIC", "rlct", "nu"):
+        assert_mean(sampled[measure] - exact[measure], 0)
+    for measure in ("two_n_G", "two_n_T"):
+        assert (sampled[measure] - exact[measure]).std() < exact[measure].std() / 2
+    assert set(sampled["status"]) == {"ok"}
+    assert sampled["divergences"].sum() <= 20
 
 
 @pytest.mark.parametrize(("dim", "distance", "n"), [(2, 0, 30), (2, 4, 100), (4, 2, 1000)])
@@ -44,6 +42,7 @@ def test_the_default_sampler_matches_the_finite_n_reference(finite_n, dim, dista
         assert abs(mean - expected[measure]) < 4 * np.hypot(se, expected[f"{measure}_se"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", ["ball", "box"])
 def test_bounded_priors_sample_cleanly_and_approach_their_theory(prior):
     cell = cell_of(a0=4, b0=[0.6, 0.8], prior=prior, n=30_000)
@@ -63,47 +62,61 @@ def test_a_linear_network_gives_its_learning_coefficient():
 
 def test_a_row_does_not_depend_on_the_block_around_it():
     cell = cell_of(dim=2, distance=1, n=50)
-    assert run_block(cell, 17, 1).measures.tobytes() == run_block(cell, 0, 64).measures[17].tobytes()
+    assert run_block(cell, 17, 1).rows.tolist() == run_block(cell, 0, 64).rows[17:18].tolist()
 
 
+@pytest.mark.slow
 def test_fits_in_lockstep_as_on_a_gpu_are_the_same_fits():
     import jax
 
+    start_jax()
     cell = cell_of(dim=2, distance=1, n=50)
-    effort = cell.effort._replace(batch=3, warmup=20, draws=8)
+    tuning = cell.tuning._replace(batch=3, warmup=20, draws=8)
     arguments = blackjax.stacked([problem_of(cell, prepare(cell, k)[1], 0) for k in range(2)], 3)
-    with quiet_and_alone(), jax.enable_x64():
-        each, together = (jax.jit(blackjax.batched(Form.of(cell.model, 50), effort, way))(*arguments) for way in (0, 1))
+    each, together = (jax.jit(blackjax.batched(cell.target, tuning, way))(*arguments) for way in (0, 1))
     assert each[0]["w"].dtype == np.float64
     assert np.asarray(together[0]["w"]) == pytest.approx(np.asarray(each[0]["w"]), rel=1e-4)
 
 
-def test_compiled_code_is_kept_and_made_again_when_damaged(tmp_path, monkeypatch):
+@pytest.mark.parametrize("key", ["doubling", None])
+def test_compiled_code_is_kept_and_made_again_after_any_damage(tmp_path, monkeypatch, key):
     monkeypatch.setenv("SIMULATE_CACHE", str(tmp_path))
-    cell, builds = cell_of(n=10), []
 
     def doubled():
-        function = cache.cached(
-            Form.of(cell.model, 10), cell.effort, lambda: builds.append(1) or (lambda x: 2 * x), [np.ones(2)]
-        )
-        return function(np.ones(2)).tolist(), len(builds)
+        assert cache.compiled(lambda: lambda x: 2 * x, [np.ones(2)], key)(np.ones(2)).tolist() == [2, 2]
+        (path,) = tmp_path.iterdir()
+        return path, path.stat().st_ino
 
-    assert doubled() == doubled() == ([2, 2], 1)
-    (path,) = tmp_path.iterdir()
-    path.write_bytes(path.read_bytes()[:100])
-    assert doubled() == ([2, 2], 2)
+    path, first = doubled()
+    assert doubled() == (path, first)
+    content, half = path.read_bytes(), path.stat().st_size // 2
+    flipped = content[:half] + bytes([content[half] ^ 1]) + content[half + 1 :]
+    for damaged in (content[:100], b"", flipped, content[:half] + bytes(512) + content[half + 512 :]):
+        path.write_bytes(damaged)
+        doubled()
+        assert path.read_bytes() != damaged
 
 
-def test_cached_code_runs_where_jax_sees_several_devices(tmp_path):
-    """Importing `pymc.sampling.jax` leaves this flag in a notebook's environment."""
+def test_code_with_no_key_is_told_apart_by_every_constant(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIMULATE_CACHE", str(tmp_path))
+    for last in (1.0, 2.0):
+        table = np.append(np.arange(100_000.0), last)
+        assert cache.compiled(lambda table=table: lambda x: x * table, [np.ones(1)])(np.ones(1))[-1] == last
+
+
+@pytest.mark.slow
+def test_cached_code_runs_whatever_jax_is_told_of_devices_and_of_its_own_cache(tmp_path):
+    """Importing `pymc.sampling.jax` leaves the first flag in a notebook's environment."""
     env = os.environ | {"XLA_FLAGS": "--xla_force_host_platform_device_count=4", "SIMULATE_CACHE": str(tmp_path)}
+    env |= {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "jax"), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     for out in ("cold", "cached"):
         assert command("run --n 10 --replications 2 --out", tmp_path / out, env=env).returncode == 0
     assert tables(tmp_path / "cold") == tables(tmp_path / "cached")
+    assert not list(tmp_path.glob("jax/*"))
 
 
 def test_a_short_chain_is_an_interrupt_and_no_fit():
-    effort = cell_of(n=10).effort
-    check_whole([effort.draws], effort)
+    tuning = cell_of(n=10).tuning
+    check_whole([tuning.draws], tuning)
     with pytest.raises(KeyboardInterrupt):
-        check_whole([effort.draws - 1], effort)
+        check_whole([tuning.draws - 1], tuning)

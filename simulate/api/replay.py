@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from simulate.api.results import Results, load
-from simulate.errors import InputError, RunError, one_line
-from simulate.experiment.plan import Cell, Experiment
+from simulate.errors import InputError, RunError
+from simulate.experiment.cells import Cell
+from simulate.experiment.plan import Experiment
 from simulate.experiment.sweeps import Catalogue
+from simulate.models import MODELS
 from simulate.models.own.file import ModelFile
 from simulate.models.own.model import OwnModel, is_own_class
-from simulate.runner.block import row_of
-from simulate.runner.executors import executor
+from simulate.runner.executors import executor, result_of
 from simulate.runner.refit import MAX_LOG_LIKELIHOOD, refit
 from simulate.storage.files import write_together
 from simulate.storage.versions import changes, library_versions
@@ -44,7 +45,8 @@ def replay(
 ) -> Replay:
     """Fit one row again, and with `out` write `dataset.csv` and `posterior.nc` there.
 
-    A model from a file is run from that file, if its text is unchanged. A model that was an object must be given again
+    A model from a file is run from that file, if its density and its inputs are unchanged.
+    A model that was an object must be given again
     as `model`.
     """
     import pandas as pd
@@ -59,23 +61,18 @@ def replay(
         future = pool.submit(refit, chosen, replication)
         import arviz_base  # while the worker starts
 
-        try:
-            columns, fit, groups = future.result()
-        except Exception as error:
-            raise RunError(f"the fit could not be run ({one_line(error)})") from error
-    row = row_of(chosen, fit.status, fit.attempts, fit.measures, fit.diagnostics)
+        columns, row, groups = result_of(future, "the fit could not be run")
     notes = list(_doubts(results, cell, replication, row))
     if "log_likelihood" not in groups:
-        too_large = f"the log-likelihood is left out, since draws × n is over {MAX_LOG_LIKELIHOOD:,}"
-        notes.append(too_large if groups else f"there are no draws, since the fit {fit.status}")
-    replayed = Replay(pd.DataFrame(columns), arviz_base.from_dict(groups), row, notes)
+        notes.append(f"the log-likelihood is left out, since draws × n is over {MAX_LOG_LIKELIHOOD:,}")
+    replayed = Replay(pd.DataFrame(dict(columns)), arviz_base.from_dict(groups), row, notes)
     if paths:
         _save(replayed, *paths)
     return replayed
 
 
 def _doubts(results: Results, cell: int, replication: int, row: dict[str, Any]) -> Iterator[str]:
-    if changed := changes(results.manifest["versions"], library_versions()):
+    if changed := _other_versions(results):
         yield f"the numbers may differ, since {changed}"
     if (results.path / "replications.csv").exists():
         rows = results.replications
@@ -102,19 +99,27 @@ def _cell(results: Results, index: int, replication: int, model: Any) -> Cell:
     objects = [type(given) if isinstance(given, OwnModel) else given for given in listed(model)]
     classes = {given.__name__: given for given in objects if is_own_class(given)}
     values["model"] = [table | {"name": classes.get(table["name"], table["name"])} for table in values["model"]]
+    for name in (table["name"] for table in values["model"]):
+        if isinstance(name, str) and name not in MODELS and ".py:" not in name:
+            raise InputError(f"the model {name} was an object, so it needs simulate.replay(…, model=…)")
     try:
         cell = Experiment.of(values, Catalogue(lambda name: _model_file(results, name))).cells[index]
     except InputError as error:
-        hint = " (a model that was an object needs simulate.replay(…, model=…))" if "model name" in str(error) else ""
-        raise InputError(f"cannot rebuild the experiment: {error}{hint}") from None
-    if results.manifest["cells"].get(cell.description) != cell.model.fingerprint(cell.n):
-        raise InputError(f"the model {cell.name} has changed since the run, so its fits cannot be made again")
+        raise InputError(f"cannot rebuild the experiment: {error}") from None
+    fingerprint = results.manifest["cells"].get(cell.description)
+    if fingerprint is None or (fingerprint != cell.fingerprint and not _other_versions(results)):
+        raise InputError(f"the model {cell.name} or its data has been edited since the run, so its fits are gone")
     return cell
 
 
+def _other_versions(results: Results) -> str:
+    return changes(results.manifest["versions"], library_versions())
+
+
 def _model_file(results: Results, name: str) -> ModelFile:
+    """Under other versions a model's fingerprint tells nothing, so then its text must be as it was."""
     recorded = results.manifest.get("model_files", {}).get(name, {})
     file = ModelFile.read(results.path.resolve() / recorded.get("path", name))
-    if file.digest != recorded.get("digest"):
-        raise InputError(f"{name} has been edited since the run")
+    if _other_versions(results) and file.digest != recorded.get("digest"):
+        raise InputError(f"{name} has been edited since the run, and the libraries have changed too")
     return file

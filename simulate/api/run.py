@@ -2,23 +2,26 @@
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from simulate.api.progress import progress_bar
-from simulate.api.results import Results, publish
+from simulate.api.results import Results, load, publish
 from simulate.comparison.rows import compare
-from simulate.errors import InputError, RunError
+from simulate.errors import InputError
 from simulate.estimation.design import SCRAMBLES
-from simulate.experiment.plan import Experiment, overridden, read_file
-from simulate.experiment.sweeps import Catalogue
-from simulate.runner import folder
-from simulate.runner.block import row_of
-from simulate.runner.executors import allowed_cores, executor
-from simulate.runner.progress import Outcome
+from simulate.experiment.plan import Experiment, plan
+from simulate.runner.block import rows_in, saved_blocks
+from simulate.runner.executors import executor, worker_count
+from simulate.runner.preflight import preflight
 from simulate.runner.schedule import Schedule
-from simulate.runner.store import BlockStore
+from simulate.runner.tracker import FLOOR, Outcome
 from simulate.storage import tables
+from simulate.storage.blocks import BlockStore
+from simulate.storage.folder import ADVICE, opened
+from simulate.storage.manifest import read_manifest
 
 
 def run(
@@ -51,17 +54,16 @@ def run(
         InputError: Before any sampling, when the experiment, the model or the folder cannot be used.
         RunError: When the machine fails the run. The same call goes on from the blocks that were saved.
     """
-    if workers is not None and (not isinstance(workers, int) or workers < 1):
-        raise InputError(f"workers = {workers!r} is not valid; allowed: a whole number from 1 up")
     file = Path(experiment).expanduser() if isinstance(experiment, str | Path) else None
+    processes = worker_count(workers)
     checked = plan(file or experiment or {}, model, overrides)
     path = Path(out or Path("results", file.stem if file else "run")).expanduser()
-    manifest = folder.manifest_of(checked, path)
+    manifest = checked.manifest(path)
     blocks = sum(-(-checked.cap // cell.block_size) for cell in checked.cells)
-    with (
-        executor(min(workers or allowed_cores(), blocks), scheduler) as chosen,
-        folder.opened(path, manifest, overwrite) as store,
-    ):
+    with ExitStack() as stack:
+        chosen = stack.enter_context(executor(min(processes, blocks), scheduler))
+        preflight(checked.cells, chosen)
+        store = stack.enter_context(opened(path, manifest, overwrite, partial(_check_nothing_is_lost, checked, path)))
         with progress_bar(progress) as report:
             outcomes = Schedule(checked, store, chosen).run(report)
         summary, limits = (b"".join(tables.encode(rows)) for rows in compare(outcomes))
@@ -71,25 +73,24 @@ def run(
     return results
 
 
-def plan(source: Any, model: Any, overrides: Mapping[str, Any]) -> Experiment:
-    """The experiment in a file or a dict, under the overrides that are not None."""
-    values = read_file(source) if isinstance(source, Path) else source
-    merged = overridden(values, model, {key: value for key, value in overrides.items() if value is not None})
-    # A path is relative to where it was written: the file, or the working folder.
-    in_file = [table.get("name") for table in overridden(values, None, {})["model"]]
-    from_file = isinstance(source, Path) and all(table.get("name") in in_file for table in merged["model"])
-    return Experiment.of(merged, Catalogue.beside(source.parent if from_file else Path()))
+def _check_nothing_is_lost(experiment: Experiment, folder: Path, store: BlockStore) -> None:
+    """Fewer replications may replace finished tables only while the blocks hold the rest."""
+    if not (folder / "summary.csv").exists() or read_manifest(folder) is None:
+        return
+    held, target = load(folder), experiment.settings.target_se
+    looser = target is not None and target > (held.manifest["experiment"]["target_se"] or 0)
+    counts = dict(zip(held.manifest["cells"], held.summary["replications"].tolist(), strict=False))
+    for cell in experiment.cells:
+        count = counts.get(cell.description, 0)
+        if (experiment.cap < count or (looser and count > FLOOR)) and not all(store.first(cell.shelf, count)):
+            problem = f"{count:,} replications of {cell.description} with no blocks, and this run may make fewer"
+            raise InputError(f"{folder} holds {problem}; {ADVICE} to replace them")
 
 
 def _replications(outcomes: Sequence[Outcome], store: BlockStore) -> Iterator[tables.Row]:
-    """Read back a block at a time, so that memory does not grow with the run."""
     for outcome in outcomes:
-        cell = outcome.cell
-        for start in range(0, outcome.replications, cell.block_size):
-            block = store.read(cell, start, min(cell.block_size, outcome.replications - start))
-            if block is None:
-                raise RunError(f"a block of cell {cell.index} was removed or damaged during the run")
-            for replication, fit in enumerate(zip(*(values.tolist() for values in block[:4]), strict=True), start):
-                # An independent dataset is a scramble of its own.
-                scramble = replication % SCRAMBLES if cell.design == "sobol" else replication
-                yield {"cell": cell.index, "replication": replication, "scramble": scramble} | row_of(cell, *fit)
+        cell, blocks = outcome.cell, saved_blocks(store, outcome.cell, outcome.replications)
+        for replication, row in enumerate(row for block in blocks for row in rows_in(block)):
+            # An independent dataset is a scramble of its own.
+            scramble = replication % SCRAMBLES if cell.design == "sobol" else replication
+            yield {"cell": cell.index, "replication": replication, "scramble": scramble} | row

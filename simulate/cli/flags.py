@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
+from simulate.bounds import MAX_CELLS
 from simulate.errors import InputError
-from simulate.values import MAX_CELLS
 
 
 def value(text: str | None) -> Any:

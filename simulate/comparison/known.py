@@ -2,71 +2,26 @@
 
 import math
 from collections.abc import Mapping
-from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
 from simulate import theory
 from simulate.errors import InputError
 from simulate.experiment.sweeps import DEFAULT_MODEL, Catalogue
-from simulate.models.builtin.linear_network import LinearNetwork
-from simulate.models.builtin.normal_mixture import NormalMixture
-from simulate.models.builtin.regular_linear import RegularLinear
-from simulate.models.builtin.scaled_linear import ScaledLinear
-from simulate.models.builtin.scaled_polynomial import ScaledPolynomial
-from simulate.models.builtin.scaled_tanh import ScaledTanh
-from simulate.models.builtin.tanh_network import TanhNetwork
+from simulate.measures.catalogue import MEASURES
 from simulate.models.model import Model
 from simulate.values import as_field
 
 type Known = Mapping[str, float]
 
 
-@singledispatch
 def known(model: Model) -> Known:
     """`lambda` and `mu`, with their numerical `error` where it matters; or `rlct` and `multiplicity`; or nothing."""
-    return model.theory()
-
-
-def _coefficients(values: tuple[float, ...]) -> Known:
-    return dict(zip(("lambda", "mu", "error"), values, strict=False))
-
-
-@known.register
-def _(model: ScaledLinear) -> Known:
-    if model.radial:
-        return _coefficients(theory.theorem2(model.dim, float(model.parameters()["distance"])))
-    return _coefficients(theory.linear_theorem1(model.prior, model.scales, 1.0, model.true_w(1)))
-
-
-@known.register
-def _(model: RegularLinear) -> Known:
-    return _coefficients((float(model.dim), -float(model.dim)))
-
-
-@known.register
-def _(model: ScaledPolynomial) -> Known:
-    return _coefficients(theory.polynomial_theorem1(model.degree, model.a0, model.b0))
-
-
-@known.register
-def _(model: ScaledTanh) -> Known:
-    return _coefficients(theory.tanh_theorem1(model.a0, model.b0))
-
-
-@known.register
-def _(model: LinearNetwork) -> Known:
-    return theory.linear_network(model.widths, model.true_rank)._asdict()
-
-
-@known.register
-def _(model: TanhNetwork) -> Known:
-    return theory.tanh_network(model.hidden)._asdict()
-
-
-@known.register
-def _(model: NormalMixture) -> Known:
-    return theory.normal_mixture(model.free_means)._asdict()
+    claim = model.claim()
+    if claim.function is None:
+        return claim.stated
+    values = getattr(theory, claim.function)(*claim.arguments)._asdict()
+    return {"lambda" if key == "lam" else key: value for key, value in values.items()}
 
 
 def limits_of(values: Known) -> dict[str, float]:
@@ -74,14 +29,12 @@ def limits_of(values: Known) -> dict[str, float]:
     if math.isinf(values.get("error", 0)):
         values = {}
     lam, mu = values.get("lambda", 2 * values.get("rlct", math.nan)), values.get("mu", math.nan)
-    return {
-        "two_n_G": lam,
-        "two_n_T": mu,
-        "two_n_WAIC": lam,
-        "two_n_LOO": lam,
-        "rlct": values.get("rlct", lam / 2),
-        "nu": (lam - mu) / 4,
+    limits = {
+        name: sum(weight * value for weight, value in zip(measure.limit, (lam, mu), strict=True) if weight)
+        for name, measure in MEASURES.items()
+        if measure.limit is not None
     }
+    return limits | {name: values[name] for name in limits.keys() & values.keys()}
 
 
 def theory_rows(name: str | None, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:

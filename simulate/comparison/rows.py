@@ -8,7 +8,7 @@ import numpy as np
 
 from simulate.comparison.known import known, limits_of
 from simulate.estimation import limits
-from simulate.runner.progress import Outcome
+from simulate.runner.tracker import Outcome
 from simulate.storage.tables import Row
 from simulate.values import as_field
 
@@ -45,8 +45,8 @@ def _summary_row(outcome: Outcome, label: Row, theory: dict[str, float]) -> Row:
 def _limit_row(group: Sequence[Outcome], name: str, theory: float, theory_error: float, comparisons: int) -> Row:
     model, k = group[0].cell.model, group[0].names.index(name)
     points = sorted((outcome.cell.n, outcome.means.mean[k], outcome.means.se[k]) for outcome in group)
-    n, mean, se = np.reshape([point for point in points if point[0] >= model.onset()], (-1, 3)).T
-    limit = limits.extrapolate(n, mean, se, model.convergence())
+    n, mean, se = np.reshape([point for point in points if point[0] >= model.convergence().onset], (-1, 3)).T
+    limit = limits.extrapolate(n, mean, se, model.convergence().rate)
     fewest = min(outcome.replications for outcome in group)
     half_width = limit.se * limits.multiplier(comparisons, fewest) + (theory_error if math.isfinite(theory) else 0)
     if obstacle := _obstacle(group, theory, fewest, len(n)):
@@ -64,7 +64,7 @@ def _obstacle(group: Sequence[Outcome], theory: float, fewest: int, sizes: int) 
     if any(outcome.failed for outcome in group):
         return "some fits failed: see status in replications.csv"
     if sizes < limits.MIN_SIZES:
-        large = f" of at least {math.ceil(group[0].cell.model.onset()):,}" if sizes < len(group) else ""
+        large = f" of at least {math.ceil(group[0].cell.model.convergence().onset):,}" if sizes < len(group) else ""
         return f"a limit needs {limits.MIN_SIZES} or more n{large}"
     if fewest < limits.MIN_REPLICATIONS:
         return f"a verdict needs {limits.MIN_REPLICATIONS} or more replications in each cell"

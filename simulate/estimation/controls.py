@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.models.regression import RegressionDataset
+from simulate.models.truths import RegressionDataset
 from simulate.values import Array
 
 

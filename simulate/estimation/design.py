@@ -13,8 +13,9 @@ from functools import lru_cache
 import numpy as np
 
 from simulate.estimation.controls import Polar, control_variates
-from simulate.models.model import Dataset, Model
+from simulate.models.model import Model
 from simulate.models.regression import Regression
+from simulate.models.truths import Dataset, RegressionTruth, truth_of
 from simulate.values import Array, padded
 
 SCRAMBLES = 64
@@ -49,15 +50,14 @@ def sobol_applies(model: Model, n: int) -> bool:
 def draw(model: Model, n: int, design: str, seeds: Seeds, replication: int) -> tuple[Dataset, Array]:
     """A replication's dataset, and its control variates."""
     rng = np.random.default_rng(seeds(Stream.DATASET, replication))
-    if design == "independent":
-        return model.draw(n, rng), np.empty(0)
-    assert isinstance(model, Regression)
+    if design == "independent" or not isinstance(model, Regression):
+        return truth_of(model, n).draw(rng), np.empty(0)
     point, scramble = divmod(replication, SCRAMBLES)
     uniform = rng.random(math.prod(model.shape) + 1)
     sobol = _sobol_page(seeds, scramble, point // _PAGE)[point % _PAGE, : len(uniform)]
     uniform[: len(sobol)] = sobol + uniform[: len(sobol)] / 2**_SOBOL_BITS
     polar = _polar(uniform, math.sqrt(n) * model.w0(n))
-    dataset = model.draw(n, rng, polar.g)
+    dataset = RegressionTruth(model, n).draw(rng, polar.g)
     return dataset, control_variates(polar, dataset, model.radial)
 
 

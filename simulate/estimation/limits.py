@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.estimation.design import SCRAMBLES
-from simulate.models.model import Rate
+from simulate.models.convergence import Rate
 from simulate.values import Array
 
 CONFIDENCE = 0.99

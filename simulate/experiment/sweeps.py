@@ -8,13 +8,15 @@ from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
+from simulate.bounds import MAX_CELLS
 from simulate.errors import InputError, choices
 from simulate.experiment.validation import validated
 from simulate.models import MODELS
-from simulate.models.model import Model
+from simulate.models.model import Declaration, Model
+from simulate.models.own.checks import adopted
 from simulate.models.own.file import ModelFile
 from simulate.models.own.model import OwnModel, is_own_class
-from simulate.values import MAX_CELLS, listed, plain
+from simulate.values import listed, plain, word
 
 DEFAULT_MODEL = "scaled-linear"
 
@@ -30,16 +32,16 @@ class Catalogue:
     def beside(cls, folder: Path) -> "Catalogue":
         return cls(lambda path: ModelFile.read(folder / Path(path).expanduser()))
 
-    def find(self, name: Any) -> type[Model]:
+    def find(self, name: Any) -> type[Model] | type[OwnModel]:
         if is_own_class(name):
             return name
         path, _, member = str(name).rpartition(":")
         if path.endswith(".py"):
             self.files[path] = self._locate(path)
             return self.files[path].load(member)
-        if not isinstance(name, str) or name not in MODELS:
+        if not isinstance(name, str) or word(name) not in MODELS:
             raise InputError(f"model name = {name!r} is not valid; {choices(name, [*MODELS, 'file.py:Name'])}")
-        return MODELS[name]
+        return MODELS[word(name)]
 
     def variants(self, tables: Sequence[Mapping[str, Any]], sizes: Sequence[int]) -> Iterator[tuple[str, Model]]:
         """Each model's name, with the model at each choice of its parameters."""
@@ -56,18 +58,15 @@ class Catalogue:
                 raise InputError(f"{name} needs a method named {missing[0]}")
             for values in itertools.product(*sweep.values()):
                 model = validated(schema, dict(zip(sweep, values, strict=True)), f"{name}: ")
-                if isinstance(model, OwnModel):
-                    file = self.files.get(name.rpartition(":")[0])
-                    model = model.checked(sizes, file.text if file else "")
-                yield name, model
+                yield name, adopted(model, sizes) if isinstance(model, OwnModel) else model
 
 
 def model_name(table: Mapping[str, Any]) -> str:
     name = table.get("name", DEFAULT_MODEL)
-    return str(getattr(name, "__name__", name))
+    return str(word(name) if isinstance(name, str) and word(name) in MODELS else getattr(name, "__name__", name))
 
 
-def _sweeps(schema: type[Model], table: Mapping[str, Any]) -> dict[str, list[Any]]:
+def _sweeps(schema: type[Declaration], table: Mapping[str, Any]) -> dict[str, list[Any]]:
     """The values of each parameter. A list is swept, unless the parameter itself is one."""
     sweeps = {}
     for key, value in table.items():

@@ -1,4 +1,4 @@
-"""The samplers. A new one is a file here and a line below."""
+"""From a target and a dataset's data to a fit. A new sampler is a file here and a line below."""
 
 from pkgutil import resolve_name
 

@@ -1,101 +1,130 @@
-"""The fast form's graph under BlackJAX NUTS: compiled once, and a whole block in each call."""
+"""BlackJAX's NUTS on a target's graph: compiled once, and a whole block in each call."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
-from simulate.inference.cache import cached
-from simulate.inference.sampler import Draws, Fitter, Posterior, Problem, Sampler
-from simulate.models.tensors import jaxified
-from simulate.models.model import Arrays, Effort, Form
-from simulate.values import Array
+from simulate.errors import InputError, one_line
+from simulate.inference.cache import Function, compiled
+from simulate.inference.fits import Draws, Fit
+from simulate.inference.sampler import Fitter, Problem, Sampler
+from simulate.inference.tuning import Tuning
+from simulate.models.targets import Target
+from simulate.models.tensors import Traced, jaxified, start_jax
+from simulate.values import Array, Arrays
 
 
 class BlackJax(Sampler):
-    def compile(self, form: Form, effort: Effort) -> Fitter:
+    fixed_shapes = True
+
+    def check(self, target: Target) -> None:
+        learner = target.build()
+        try:
+            jaxified(learner, [learner.logp()], list(target.example()))
+        except NotImplementedError as error:
+            raise InputError(f"the prior has no JAX form ({one_line(error)}); use --sampler nutpie") from None
+
+    def compile(self, target: Target, tuning: Tuning) -> Fitter:
+        start_jax()
         import jax
 
-        jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
         # On a CPU, fits in lockstep would each wait for the deepest tree; a GPU gains more than that by width.
         lockstep = jax.default_backend() != "cpu"
-        example = stacked([Problem(form.example(), 0)], effort.batch)
-        compiled = cached(form, effort, lambda: batched(form, effort, lockstep), example)
+        key = f"nuts {target.key} {tuning}" if target.is_ours else None
+        function: Function | None = None
 
-        def fit(problems: Sequence[Problem]) -> list[Posterior]:
-            variables, diverging = jax.device_get(compiled(*stacked(problems, effort.batch)))
+        def fit(problems: Sequence[Problem]) -> list[Fit]:
+            nonlocal function
+            arguments = stacked(problems, tuning.batch)
+            function = function or compiled(lambda: batched(target, tuning, lockstep), arguments, key)
+            variables, diverging = jax.device_get(function(*arguments))
             return [Draws({name: variables[name][k] for name in variables}, diverging[k]) for k in range(len(problems))]
 
         return fit
 
 
-def stacked(problems: Sequence[Problem], batch: int) -> tuple[Array, Array, Arrays]:
-    """(live, seeds, data). A short batch is filled up and masked, so that one compiled function serves every call."""
+def stacked(problems: Sequence[Problem], batch: int) -> tuple[Array, Array, Arrays, Array | None]:
+    """(live, seeds, data, starts). A short batch is filled up and masked, so that one function serves every call."""
     filled = [problems[k % len(problems)] for k in range(batch)]
     data = {name: np.stack([problem.data[name] for problem in filled]) for name in problems[0].data}
-    return np.arange(batch) < len(problems), np.array([problem.seed for problem in filled]), data
+    starts = None if problems[0].starts is None else np.array([problem.starts for problem in filled])
+    return np.arange(batch) < len(problems), np.array([problem.seed for problem in filled]), data, starts
 
 
-def batched(form: Form, effort: Effort, lockstep: bool) -> Callable[..., Any]:
-    """A function of (live, seeds, data), each with a leading axis of fits."""
+def batched(target: Target, tuning: Tuning, lockstep: bool) -> Function:
+    """A function of (live, seeds, data, starts), each with a leading axis of fits."""
     import jax
     import jax.numpy as jnp
 
-    fit = _single(form, effort)
+    fit = _single(target, tuning)
 
-    def masked(arguments: Any) -> Any:
-        live, seed, data = arguments
-        shapes = jax.eval_shape(fit, seed, data)
-        return jax.lax.cond(live, fit, lambda *_: jax.tree.map(jnp.zeros_like, shapes), seed, data)
+    def masked(arguments: Traced) -> Traced:
+        live, *problem = arguments
+        shapes = jax.eval_shape(fit, *problem)
+        return jax.lax.cond(live, fit, lambda *_: jax.tree.map(jnp.zeros_like, shapes), *problem)
 
-    return lambda *arguments: jax.lax.map(masked, arguments, batch_size=effort.batch if lockstep else None)
+    return lambda *arguments: jax.lax.map(masked, arguments, batch_size=tuning.batch if lockstep else None)
 
 
-def _single(form: Form, effort: Effort) -> Callable[..., Any]:
-    """A function of (seed, data) that gives the recorded variables and the divergences."""
+def _single(target: Target, tuning: Tuning) -> Function:
+    """A function of (seed, data, starts) that gives the recorded variables and the divergences."""
     import jax
     from jax.flatten_util import ravel_pytree
 
-    learner = form.build()
-    names, swapped = form.model.recorded(learner), [variable.name for variable in learner.data_vars]
+    learner = target.build()
+    names, swapped = target.recorded(learner), list(target.example())
     log_density = jaxified(learner, [learner.logp()], swapped)
     record = jaxified(learner, learner.replace_rvs_by_values([learner[name] for name in names]), swapped)
-    centre, unravel = ravel_pytree(learner.initial_point(0))
+    initial = learner.initial_point(0)
+    centre, unravel = ravel_pytree(initial)
+    # A position has the variables in PyMC's order, and JAX sorts them by name.
+    order = ravel_pytree(_places(initial, [value.name for value in learner.value_vars]))[0]
 
-    def fit(seed: Any, data: Any) -> Any:
+    def fit(seed: Traced, data: Traced, starts: Traced | None) -> Traced:
+        def chain(arguments: Traced) -> Traced:
+            key, start = arguments
+            start_key, *keys = jax.random.split(key, 3)
+            # With no start given, within 1 of the centre, as PyMC has it.
+            start = centre + jax.random.uniform(start_key, centre.shape, minval=-1) if start is None else start[order]
+            return _chain(lambda position: log_density(unravel(position), data)[0], start, tuning, *keys)
+
         # Philox makes a whole fit a quarter faster than JAX's default generator does.
-        keys = jax.random.split(jax.random.key(seed, impl="philox4x32"), effort.chains)
-        positions, diverging = jax.lax.map(
-            lambda key: _chain(key, lambda position: log_density(unravel(position), data)[0], centre, effort), keys
-        )
+        keys = jax.random.split(jax.random.key(seed, impl="philox4x32"), tuning.chains)
+        positions, diverging = jax.lax.map(chain, (keys, starts))
         values = jax.vmap(jax.vmap(lambda position: record(unravel(position), data)))(positions)
         return dict(zip(names, values, strict=True)), diverging
 
     return jax.jit(fit)
 
 
-def _chain(key: Any, log_density: Callable[[Any], Any], centre: Any, effort: Effort) -> Any:
-    """Start within 1 of `centre`, as PyMC does; adapt; and return the positions and the divergences."""
+def _places(point: Arrays, names: Sequence[str]) -> Arrays:
+    """Where each variable's entries stand in a position."""
+    ends = np.cumsum([point[name].size for name in names])
+    return {name: np.arange(end - point[name].size, end) for name, end in zip(names, ends, strict=True)}
+
+
+def _chain(
+    log_density: Callable[[Traced], Traced], start: Traced, tuning: Tuning, warmup_key: Traced, draw_key: Traced
+) -> Traced:
+    """Adapt, and return the positions and the divergences."""
     import blackjax
     import jax
 
-    start_key, warmup_key, draw_key = jax.random.split(key, 3)
-    integrator = getattr(blackjax.mcmc.integrators, effort.integrator)
+    integrator = getattr(blackjax.mcmc.integrators, tuning.integrator)
     adaptation = blackjax.window_adaptation(
         blackjax.nuts,
         log_density,
-        target_acceptance_rate=effort.target_accept,
-        imm_shrinkage_to_previous=0.0 if effort.adapt_mass else 1e12,
-        max_num_doublings=effort.max_depth,
+        target_acceptance_rate=tuning.target_accept,
+        imm_shrinkage_to_previous=0.0 if tuning.adapt_mass else 1e12,
+        max_num_doublings=tuning.max_depth,
         integrator=integrator,
         adaptation_info_fn=lambda *_: None,
     )
-    start = centre + jax.random.uniform(start_key, centre.shape, minval=-1)
-    (state, tuned), _ = adaptation.run(warmup_key, start, effort.warmup)
+    (state, tuned), _ = adaptation.run(warmup_key, start, tuning.warmup)
     kernel = blackjax.nuts(log_density, integrator=integrator, **tuned)
 
-    def step(state: Any, key: Any) -> Any:
+    def step(state: Traced, key: Traced) -> Traced:
         state, info = kernel.step(key, state)
         return state, (state.position, info.is_divergent)
 
-    return jax.lax.scan(step, state, jax.random.split(draw_key, effort.draws))[1]
+    return jax.lax.scan(step, state, jax.random.split(draw_key, tuning.draws))[1]

@@ -1,4 +1,4 @@
-"""Compiled samplers in the user's cache folder, so that a second run neither imports PyMC nor compiles."""
+"""Machine code in the user's cache folder, so that a second run does not compile, nor import PyMC for our models."""
 
 import hashlib
 import os
@@ -11,32 +11,53 @@ from typing import Any
 
 import platformdirs
 
-from simulate.models.model import Effort, Form
+from simulate.models.tensors import start_jax
 from simulate.storage.files import write_atomically
 from simulate.storage.versions import library_versions
 
+type Function = Callable[..., Any]
 
-def cached(form: Form, effort: Effort, build: Callable[[], Callable[..., Any]], example: Sequence[Any]) -> Any:
+_CHECKSUM = hashlib.sha256().digest_size
+
+
+def compiled(build: Callable[[], Function], example: Sequence[object], key: str | None = None) -> Function:
     """The JAX function that `build` makes, compiled for arguments like `example`.
+
+    `key` must name all that the function depends on beside this package's source. Without one, as for a user's model,
+    the function is traced, and the traced program is the key.
 
     The machine code itself is kept. `jax.export` would be portable, but its programs sample 1.6 times slower.
     """
+    start_jax()
     import jax
     from jax.experimental import serialize_executable
 
-    folder = Path(os.environ.get("SIMULATE_CACHE") or platformdirs.user_cache_dir("simulate"))
-    if not type(form.model).__module__.startswith("simulate."):
-        # Only tracing shows all that a user's code depends on, and JAX's own cache starts from there.
-        jax.config.update("jax_compilation_cache_dir", str(folder / "own"))  # type: ignore[no-untyped-call]
-        return jax.jit(build()).lower(*example).compile()
-    path = folder / f"{_digest(form.key, effort, _toolchain())}.pickle"
-    with suppress(Exception):  # missing or damaged: either way it is made again
-        code, inputs, outputs = pickle.loads(path.read_bytes())
-        return serialize_executable.deserialize_and_load(code, inputs, outputs, execution_devices=jax.devices()[:1])
-    compiled = jax.jit(build()).lower(*example).compile()
+    lowered = cache(lambda: jax.jit(build()).lower(*example))
+    shapes = jax.tree.map(lambda values: (values.shape, values.dtype), tuple(example))
+    name = _digest(key or (lowered().as_text(), lowered().out_tree), shapes, _toolchain())
+    path = Path(os.environ.get("SIMULATE_CACHE") or platformdirs.user_cache_dir("simulate"), f"{name}.code")
+    if code := _read(path):
+        machine_code, inputs, outputs = pickle.loads(code)
+        load: Callable[..., Function] = serialize_executable.deserialize_and_load
+        return load(machine_code, inputs, outputs, execution_devices=jax.devices()[:1])
+    function = lowered().compile()
+    code = pickle.dumps(serialize_executable.serialize(function))
     with suppress(OSError):  # a cache that cannot be written only costs time
-        write_atomically(path, [pickle.dumps(serialize_executable.serialize(compiled))])
-    return compiled
+        write_atomically(path, [_checksum(path, code), code])
+    return function
+
+
+def _read(path: Path) -> bytes:
+    """Nothing where the file is missing or damaged: code with one wrong bit can load, and give other numbers."""
+    with suppress(OSError):
+        content = path.read_bytes()
+        if content[:_CHECKSUM] == _checksum(path, content[_CHECKSUM:]):
+            return content[_CHECKSUM:]
+    return b""
+
+
+def _checksum(path: Path, code: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + code).digest()
 
 
 @cache
@@ -46,11 +67,11 @@ def _toolchain() -> str:
     from llvmlite import binding
 
     package = Path(__file__).parents[1]
-    sources = [file.read_bytes() for file in sorted([*package.glob("models/**/*.py"), *package.glob("inference/*.py")])]
+    files = [file for part in ("models", "inference", "geometry") for file in sorted(package.glob(f"{part}/**/*.py"))]
     hardware = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jax.devices()[0].device_kind
     flags = [os.environ.get(name) for name in ("XLA_FLAGS", "PYTENSOR_FLAGS")]
-    return _digest(sources, library_versions(), hardware, flags)
+    return _digest([file.read_bytes() for file in files], library_versions(), hardware, flags)
 
 
-def _digest(*parts: Any) -> str:
+def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

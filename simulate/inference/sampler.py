@@ -1,55 +1,51 @@
-"""The interface of a sampler: datasets in, posteriors out."""
+"""The interface of a sampler: problems in, fits out."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from simulate.models.model import Arrays, Dataset, Effort, Form, Model
-from simulate.models.regression import Mixture
-from simulate.values import Array
-
-
-class Draws(NamedTuple):
-    """MCMC output. Every array starts with the axes (chain, draw)."""
-
-    variables: Arrays
-    diverging: Array
-
-
-type Posterior = Draws | Mixture
+from simulate.inference.fits import Fit
+from simulate.inference.tuning import Tuning
+from simulate.models.targets import Target
+from simulate.values import Array, Arrays
 
 
 class Problem(NamedTuple):
-    """One fit: what the sampler took from the dataset, and a seed below 2⁶³."""
+    """One fit of a target."""
 
     data: Arrays
     seed: int
+    """Below 2⁶³."""
+    starts: Array | None = None
+    """A position for each chain. Without them, the sampler starts near the origin of well-scaled coordinates."""
 
 
-type Fitter = Callable[[Sequence[Problem]], list[Posterior]]
-"""Gives a posterior for each of at most `effort.batch` problems. None may depend on the others."""
+type Fitter = Callable[[Sequence[Problem]], list[Fit]]
+"""Gives a fit for each of at most `tuning.batch` problems. None may depend on the others."""
 
 
 class Sampler(ABC):
-    mcmc = True
+    literal = False
+    """Whether it takes the learner just as its author wrote it, and never a faster target."""
+    fixed_shapes = False
+    """Whether each size of the data costs a compilation."""
+    closed_form = False
+    """Whether it needs a target's quadrature, and then gives the Bayes factor."""
 
-    def serves(self, model: Model) -> bool:
-        return True
+    def tuning(self, usual: Tuning) -> Tuning:
+        """That of a first attempt."""
+        return usual
 
-    def effort(self, model: Model) -> Effort:
-        """The effort of a first attempt. Its `batch` is also the largest block."""
-        return model.effort()
-
-    def reduce(self, model: Model, dataset: Dataset) -> Arrays:
-        """What to keep of a dataset until it is fitted."""
-        return model.statistics(dataset)
+    def check(self, target: Target) -> None:
+        """On a worker, before any work: raise an InputError for a user's model that this sampler cannot compile."""
+        return
 
     @abstractmethod
-    def compile(self, form: Form, effort: Effort) -> Fitter:
-        """Do all the work that fits share. What this raises ends the run; what the fitter raises fails one fit."""
+    def compile(self, target: Target, tuning: Tuning) -> Fitter:
+        """Do all the work that fits share."""
 
 
-def check_whole(lengths: Sequence[int], effort: Effort) -> None:
+def check_whole(lengths: Sequence[int], tuning: Tuning) -> None:
     """PyMC and nutpie answer Ctrl-C with short chains, which must not pass for a fit."""
-    if list(lengths) != [effort.draws] * effort.chains:
+    if list(lengths) != [tuning.draws] * tuning.chains:
         raise KeyboardInterrupt

@@ -1,19 +1,18 @@
-"""From a dataset and its posterior to one row: the predictive errors, and the diagnostics."""
+"""From a dataset and its fit to one row: the measures, the diagnostics and the status."""
 
 import numpy as np
 
-from simulate.measures.any_model import GeneralEvidence
-from simulate.measures.regression import RegressionEvidence
-from simulate.measures.totals import Evidence
-from simulate.models.general import GeneralModel
-from simulate.models.model import Dataset, Model
-from simulate.models.regression import Regression, RegressionDataset
+from simulate.measures.any_model import AnyModelMeter
+from simulate.measures.regression import RegressionMeter
+from simulate.measures.totals import Meter
+from simulate.models.model import Model
+from simulate.models.regression import Regression
+from simulate.models.truths import AnyTruth, Dataset, RegressionDataset, same_features
 
 
-def evidence(model: Model, dataset: Dataset, mcmc: bool, seed: np.random.SeedSequence) -> Evidence:
-    """What the measures need of a dataset. `seed` gives its fresh test points."""
-    if isinstance(model, Regression):
-        assert isinstance(dataset, RegressionDataset)
-        return RegressionEvidence.of(model, dataset, mcmc, seed)
-    assert isinstance(model, GeneralModel)
-    return GeneralEvidence(model, dataset, seed)
+def meter_for(truth: AnyTruth, learner: Model, dataset: Dataset, exact: bool, seed: np.random.SeedSequence) -> Meter:
+    """What the measures need of a dataset. `seed` gives its fresh points, and an `exact` fit gets more of them."""
+    match learner, dataset:
+        case Regression(), RegressionDataset() if same_features(learner, dataset.truth):
+            return RegressionMeter.of(dataset, exact, seed)
+    return AnyModelMeter(truth, learner, dataset, seed)

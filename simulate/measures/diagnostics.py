@@ -1,4 +1,4 @@
-"""Whether a fit can be trusted: ArviZ's R-hat and ESS on identified quantities, and the divergences."""
+"""ArviZ's R-hat and ESS on identified quantities, and the divergences."""
 
 import math
 from typing import NamedTuple
@@ -7,11 +7,6 @@ import numpy as np
 
 from simulate.measures.pointwise import GROUPS
 from simulate.values import Array
-
-# A healthy fit has an ESS of several hundred and an R-hat within 0.03 of 1; to fail, it must miss these three times.
-MAX_R_HAT = 1.1
-MIN_ESS = 50
-MANY_DIVERGENCES = 0.05
 
 
 class Diagnostics(NamedTuple):
@@ -23,22 +18,19 @@ class Diagnostics(NamedTuple):
         count = self.divergences
         return self._asdict() | {"divergences": int(count) if math.isfinite(count) else count}
 
-    def fault(self) -> str:
-        """Why the chains have not converged, or nothing. ArviZ answers NaN for chains that never moved."""
-        if not self.r_hat_max <= MAX_R_HAT:
-            return f"r_hat above {MAX_R_HAT}"
-        return "" if self.ess_min >= MIN_ESS else f"ess below {MIN_ESS}"
-
 
 def diagnose(identified: Array, diverging: Array) -> Diagnostics:
-    """`identified` is (quantity, chain, draw). A single chain is compared across its quarters."""
+    """`identified` is (quantity, draw), chain after chain. A single chain is compared across its quarters."""
     from arviz_stats.base import array_stats
 
     # Ranks also catch a chain that froze at a typical value. They cost as much as a whole fit of a one-chain model,
     # whose coordinates leave nowhere to freeze.
     r_hat_method, ess_method = ("split", "mean") if len(diverging) == 1 else ("rank", "bulk")
+    if not np.isfinite(identified).all():
+        return Diagnostics(float(diverging.sum()))
     grouped = identified.reshape(len(identified), GROUPS, -1)
     moving = np.ptp(grouped, axis=(1, 2)) != 0  # a point can be blind to the parameters, as at x = 0
     grouped = grouped[moving] if moving.any() else grouped
-    r_hat, ess = array_stats.rhat(grouped, method=r_hat_method), array_stats.ess(grouped, method=ess_method)
+    with np.errstate(invalid="ignore", divide="ignore"):  # chains that never moved give NaN, which fails the fit
+        r_hat, ess = array_stats.rhat(grouped, method=r_hat_method), array_stats.ess(grouped, method=ess_method)
     return Diagnostics(float(diverging.sum()), float(np.max(r_hat)), float(np.min(ess)))

@@ -39,7 +39,7 @@ _OTHERS = (1 - np.eye(GROUPS)) / (GROUPS - 1)
 
 def predictive_loss(log_ratio: Array) -> tuple[Array, Array]:
     """−log E[e^l] for each row of (point, draw), and the bias that was taken out of it."""
-    top = log_ratio.max(axis=1, keepdims=True)
+    top = np.nan_to_num(log_ratio.max(axis=1, keepdims=True), nan=np.nan)  # a point may have no density at all
     ratio = log_ratio - top
     # The floor keeps a group finite where one draw of another outweighs all of its own.
     means = np.maximum(_group_means(np.exp(ratio, out=ratio)), np.finfo(float).tiny)

@@ -10,17 +10,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simulate.inference.sampler import Draws, Posterior
-from simulate.measures.posteriors import ExactError, Points, SampledError
-from simulate.measures.totals import Totals
-from simulate.models.regression import Mixture, Regression, RegressionDataset
+from simulate.inference.fits import Fit, Solved
+from simulate.measures.deviations import ExactDeviation, Points, SampledDeviation
+from simulate.measures.totals import Reading, Totals
+from simulate.models.regression import Regression
+from simulate.models.truths import RegressionDataset
 from simulate.values import Array
+
+type Deviation = SampledDeviation | ExactDeviation
 
 _CHUNK_ENTRIES = 2**17
 
 
 @dataclass
-class RegressionEvidence:
+class RegressionMeter:
     model: Regression
     n: int
     seed: np.random.SeedSequence
@@ -33,28 +36,34 @@ class RegressionEvidence:
     fresh_pairs: int
 
     @classmethod
-    def of(
-        cls, model: Regression, dataset: RegressionDataset, mcmc: bool, seed: np.random.SeedSequence
-    ) -> "RegressionEvidence":
+    def of(cls, dataset: RegressionDataset, exact: bool, seed: np.random.SeedSequence) -> "RegressionMeter":
+        model = dataset.truth
         n, size = len(dataset.y), math.prod(model.shape)
         step = _CHUNK_ENTRIES // size
         chunks = (Points(dataset.features[k : k + step], dataset.noise[k : k + step]) for k in range(0, n, step))
         score_gram = sum(scores.T @ scores for scores in map(Points.scores, chunks))
         # Enough points to keep the remainder's noise below the chain's: it grows with size, and falls with n.
-        kept = int(np.clip(16 * size, 128 if mcmc else 1024, 4096))
-        pairs = int(np.clip(128 * size / math.sqrt(n), 8, 96)) * (1 if mcmc else 4)
+        kept = int(np.clip(16 * size, 1024 if exact else 128, 4096))
+        pairs = int(np.clip(128 * size / math.sqrt(n), 8, 96)) * (4 if exact else 1)
         sample = Points(dataset.features[:kept].copy(), dataset.noise[:kept].copy())
         score_sum = (dataset.features.T @ dataset.noise).ravel()
         return cls(model, n, seed, sample, dataset.gram, score_sum, np.asarray(score_gram), pairs)
 
-    def totals(self, posterior: Posterior, loo: bool) -> Totals:
-        error = self.error(posterior)
-        quadratic = Quadratic(error.mean, error.covariance, self.model.shape)
+    def read(self, fit: Fit, loo: bool) -> Reading:
+        w0 = self.model.w0(self.n)
+        if isinstance(fit, Solved):
+            totals = self._totals(ExactDeviation(fit.mixture, w0), loo)
+            return Reading(totals._replace(log_bayes_factor=fit.mixture.log_bayes_factor))
+        w = fit.variables["w"]
+        return Reading(self._totals(SampledDeviation(w, w0), loo), identified=w.reshape(-1, w0.size).T)
+
+    def _totals(self, deviation: Deviation, loo: bool) -> Totals:
+        quadratic = Quadratic(deviation.mean, deviation.covariance, self.model.shape)
         distance, variance = quadratic.summed(self.gram, self.score_sum, self.score_gram)
-        loss_at, variance_at = error.pointwise(self.sample)
+        loss_at, variance_at = deviation.pointwise(self.sample)
         near_distance, near_variance = quadratic.at(self.sample)
         remainder = np.mean(loss_at - quadratic.loss(near_distance, near_variance))
-        fresh, bias = fresh_loss(error, quadratic, self._fresh_points())
+        fresh, bias = fresh_loss(deviation, quadratic, self._fresh_points())
         return Totals(
             training_loss=quadratic.loss(distance, variance) + self.n * remainder,
             fresh_loss=self.n * fresh,
@@ -62,14 +71,8 @@ class RegressionEvidence:
             training_distance=distance,
             fresh_distance=self.n * quadratic.expected()[0],
             variance=variance + self.n * np.mean(variance_at - near_variance),
-            loo_excess=self.n * float(error.loo_excess(self.sample).mean()) if loo else math.nan,
+            loo_excess=self.n * float(deviation.loo_excess(self.sample).mean()) if loo else math.nan,
         )
-
-    def error(self, posterior: Posterior) -> SampledError | ExactError:
-        w0 = self.model.w0(self.n)
-        if isinstance(posterior, Mixture):
-            return ExactError(posterior, w0)
-        return SampledError(posterior.variables["w"], w0)
 
     def _fresh_points(self) -> Points:
         """Pairs with opposite noise, in which the remainder's leading term cancels."""
@@ -77,17 +80,6 @@ class RegressionEvidence:
         features = self.model.features(self.model.inputs(self.fresh_pairs, rng))
         noise = rng.standard_normal((self.fresh_pairs, self.model.shape[1]))
         return Points(np.concatenate([features, features]), np.concatenate([noise, -noise]))
-
-    def identified(self, posterior: Posterior) -> Array:
-        assert isinstance(posterior, Draws)
-        return np.moveaxis(posterior.variables["w"].reshape(*posterior.diverging.shape, -1), 2, 0)
-
-    def log_likelihood(self, posterior: Posterior, x: Array, y: Array) -> Array:
-        error, features = self.error(posterior), self.model.features(x)
-        assert isinstance(error, SampledError)
-        noise = y.reshape(len(y), -1) - features @ self.model.w0(self.n)
-        log_q = -(noise**2 + math.log(2 * math.pi)).sum(axis=1, keepdims=True) / 2
-        return np.asarray(error.log_ratio(Points(features, noise)) + log_q)
 
 
 class Quadratic:
@@ -117,8 +109,8 @@ class Quadratic:
         return self._shrinkage * (distance - variance / 2)  # type: ignore[no-any-return]
 
 
-def fresh_loss(error: SampledError | ExactError, quadratic: Quadratic, points: Points) -> tuple[float, float]:
+def fresh_loss(deviation: Deviation, quadratic: Quadratic, points: Points) -> tuple[float, float]:
     """G, from any points that are each drawn from the truth; and the finite-chain bias that was taken out of it."""
-    loss, bias = error.loss(points)
+    loss, bias = deviation.loss(points)
     remainder = loss - quadratic.loss(*quadratic.at(points))
     return quadratic.loss(*quadratic.expected()) + float(remainder.mean()), float(bias.mean())

@@ -4,7 +4,6 @@ The *values* of a model are its free variables by name, as `truth` gives them. A
 flat vector in PyMC's unconstrained coordinates. The JAX functions are for workers only; the rest work anywhere.
 """
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -13,9 +12,9 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from simulate.models.inputs import Columns, layout_of, packed
-from simulate.models.model import Arrays, Model, PyMCModel, Tensor
+from simulate.models.model import Model, PyMCModel, Tensor
 from simulate.models.tensors import Interpreted, Traced, data_variables, in_jax, input_like
-from simulate.values import Array
+from simulate.values import Array, Arrays
 
 X, Y = "x_data", "y_data"
 """The names of the data in the PyMC model, so that the observed variable can be called y."""
@@ -27,14 +26,14 @@ PROBE = 37
 class PriorDraws(NamedTuple):
     positions: Array
     values: Arrays
-    """Each with a row for each draw."""
+    """The free variables and the recorded ones, with a row for each draw."""
     is_prior: bool
     """False where a Potential, or a variable that cannot be drawn such as `pm.Flat`, makes these mere starts."""
 
 
 class Graph:
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self._model = model  # any one with this learner: its truth must not be read
         example = model.inputs(PROBE, np.random.default_rng(0))
         self.layout = layout_of(example)
         self.x = model.as_seen(packed(example))
@@ -42,7 +41,7 @@ class Graph:
 
     def inputs(self, count: int, rng: np.random.Generator) -> Array:
         """Draw x, in the form that the functions here take. Use this, and not `model.inputs`."""
-        return self.model.as_seen(packed(self.model.inputs(count, rng)))
+        return self._model.as_seen(packed(self._model.inputs(count, rng)))
 
     def literal(self, x: Array, y: Array) -> PyMCModel:
         """The learner as its author wrote it, observing x and y."""
@@ -50,7 +49,7 @@ class Graph:
 
         with pm.Model() as learner:
             x_data, y_data = data_variables({X: x, Y: y}).values()
-            self.model.learner(Columns(x_data, self.layout) if self.layout else x_data, y_data)
+            self._model.learner(Columns(x_data, self.layout) if self.layout else x_data, y_data)
         return learner
 
     @cached_property
@@ -134,6 +133,13 @@ class Graph:
         return self.pymc.logp([*self.pymc.free_RVs, *self.pymc.potentials])
 
     @cached_property
+    def prior_sees_data(self) -> bool:
+        """As when its scale is that of x. The prior here is then only that of the example's data."""
+        from pytensor.graph.traversal import ancestors
+
+        return not {self.pymc[X], self.pymc[Y]}.isdisjoint(ancestors([self.prior_graph]))
+
+    @cached_property
     def _log_prior(self) -> Callable[..., Sequence[Traced]]:
         return self._of_position([self.prior_graph])
 
@@ -160,17 +166,28 @@ class Graph:
         """It is not finite for values on the boundary of their range, or beyond it."""
         return flat(self._position(*(values[name] for name in self.names)))
 
+    def near(self, values: Arrays, step: float) -> Array:
+        """The position of the values; or, on a boundary, of those a share `step` of the way to PyMC's start."""
+        if np.isfinite(position := self.position_of(values)).all():
+            return position
+        centre = self.prior_at(self.centre)[1]
+        return self.position_of({name: (1 - step) * values[name] + step * centre[name] for name in self.names})
+
     def prior_at(self, position: Array) -> tuple[float, dict[str, Array]]:
         """`log_prior` and `constrain`, for a few positions, or for a prior that has no JAX form."""
         log_prior, *values = self._prior(*self.split(position))
-        return float(log_prior), dict(zip(self.names, values, strict=True))
+        return float(log_prior), dict(zip(self._kept, values, strict=True))
 
     def prior_draws(self, count: int, rng: np.random.Generator) -> PriorDraws:
         function, is_prior = self._draws
         function.seed(rng)
         draws = [function() for _ in range(count)]
-        values = {name: np.array([draw[k] for draw in draws], dtype=float) for k, name in enumerate(self.names)}
+        values = {name: np.array([draw[k] for draw in draws], dtype=float) for k, name in enumerate(self._kept)}
         return PriorDraws(np.array([flat(draw[len(values) :]) for draw in draws]), values, is_prior)
+
+    @cached_property
+    def _kept(self) -> list[str]:
+        return list(dict.fromkeys([*self.names, *self._model.recorded(self.pymc)]))
 
     @cached_property
     def _y(self) -> Interpreted:
@@ -178,7 +195,7 @@ class Graph:
 
     @cached_property
     def _prior(self) -> Interpreted:
-        values = self.pymc.replace_rvs_by_values(self.pymc.free_RVs)
+        values = self.pymc.replace_rvs_by_values([self.pymc[name] for name in self._kept])
         return Interpreted(self.pymc.value_vars, [self.prior_graph, *values])
 
     @cached_property
@@ -199,7 +216,9 @@ class Graph:
         import pymc as pm
         from pytensor.graph import FunctionGraph
 
-        graph = FunctionGraph(outputs=[*self.pymc.free_RVs, *self._unconstrained], copy_inputs=False)
+        graph = FunctionGraph(
+            outputs=[*(self.pymc[name] for name in self._kept), *self._unconstrained], copy_inputs=False
+        )
         is_prior = not self.pymc.potentials
         for k, initial in enumerate(self._initial):
             variable, way = graph.outputs[k], self.pymc.rvs_to_transforms[self.pymc.free_RVs[k]]
@@ -219,10 +238,6 @@ def flat(parts: Sequence[Array]) -> Array:
 def per_point(log_density: Tensor) -> Tensor:
     """Sum over the entries of each point's y."""
     return log_density.sum(axis=tuple(range(1, log_density.ndim)))
-
-
-def point_size(graph: Graph) -> int:
-    return max(math.prod(graph.x.shape[1:]), math.prod(graph.y.shape[1:]))
 
 
 @cached(LRUCache(8), key=lambda model: model.identity())

@@ -45,15 +45,30 @@ def packed(inputs: Inputs) -> Array:
     return np.column_stack([values.reshape(len(values), -1) for values in columns.values()]).astype(float)
 
 
+def named_columns(name: str, values: Array, layout: tuple[Column, ...] = ()) -> dict[str, Array]:
+    """An array as the columns of a table: under the names that `inputs` gave them, or as name1, name2, …"""
+    if layout:
+        parts = ((column.name, part.astype(column.dtype)) for column, part in _unpacked(values, layout))
+        return {key: column for name, part in parts for key, column in named_columns(name, part).items()}
+    if values.ndim == 1:
+        return {name: values}
+    return {f"{name}{j + 1}": column for j, column in enumerate(values.reshape(len(values), -1).T)}
+
+
+def _unpacked(matrix: Tensor, layout: tuple[Column, ...]) -> Iterator[tuple[Column, Tensor]]:
+    start = 0
+    for column in layout:
+        stop = start + math.prod(column.shape)
+        yield column, matrix[:, start:stop].reshape((-1, *column.shape)) if column.shape else matrix[:, start]
+        start = stop
+
+
 class Columns(Mapping[str, Tensor]):
     """The x of such a learner: `x["dose"]` is a column, and `x[["dose", "age"]]` and `x[:, :2]` are matrices."""
 
     def __init__(self, matrix: Tensor, layout: tuple[Column, ...]) -> None:
-        self._matrix, self._columns, start = matrix, {}, 0
-        for name, dtype, shape in layout:
-            stop = start + math.prod(shape)
-            values = matrix[:, start:stop].reshape((matrix.shape[0], *shape)) if shape else matrix[:, start]
-            self._columns[name], start = values.astype(dtype), stop
+        self._matrix = matrix
+        self._columns = {column.name: part.astype(column.dtype) for column, part in _unpacked(matrix, layout)}
 
     def __getitem__(self, key: Any) -> Tensor:
         import pytensor.tensor as pt

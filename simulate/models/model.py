@@ -1,167 +1,110 @@
-"""What every model offers: a truth that draws datasets, and a learner written in PyMC.
+"""What a model declares: a learner in PyMC, a truth, and what is claimed of the two.
 
-Models import PyMC inside the methods that need it, so that checking an experiment, or running from the cache of
-compiled samplers, does not pay for the import.
+A model only declares. `truths.py` draws its datasets, `graph.py` turns its learner into functions, and `inference/`
+fits it. PyMC is imported inside methods, so that a refusal, or a run from cached code, does not wait for it.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict
 
-from simulate.values import Array
+from simulate.models.convergence import Convergence
+from simulate.values import Array, Arrays
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+# PyMC and PyTensor have no types to offer.
 type PyMCModel = Any
 type Tensor = Any
-type Arrays = Mapping[str, Array]
-type Inputs = Any
+
+type Inputs = Array | Mapping[str, ArrayLike] | pd.DataFrame
+
+PAPER = "Watanabe and Amari (2002)"
 
 
-@dataclass
-class Dataset:
-    """n points: inputs `x` (with no columns where the model has no inputs) and outputs `y`."""
+class Claim(NamedTuple):
+    """Where a model's theory is to be found. A model cites theory, and only the comparison looks it up."""
 
-    x: Array
-    y: Array
-
-
-class Effort(NamedTuple):
-    """How hard NUTS works on one dataset, and how many datasets go into one call."""
-
-    chains: int
-    warmup: int
-    draws: int
-    target_accept: float = 0.8
-    max_depth: int = 10
-    batch: int = 1
-    adapt_mass: bool = True
-    """Without it, the default sampler tunes the step size alone."""
-    integrator: Literal["velocity_verlet", "mclachlan"] = "velocity_verlet"
-    """The default sampler's, by its name in BlackJAX."""
-
-    def raised(self) -> "Effort":
-        """The effort for a fit that has to be tried again."""
-        accept = 1 - (1 - self.target_accept) / 2
-        return self._replace(
-            warmup=3 * self.warmup, draws=4 * self.draws, target_accept=accept, max_depth=self.max_depth + 1, batch=1
-        )
+    source: str
+    function: str | None = None
+    """A function of `simulate.theory`, to be called with `arguments`."""
+    arguments: tuple[object, ...] = ()
+    stated: Mapping[str, float] = {}
+    """With no function: any of `rlct`, `multiplicity`, `lambda` and `mu`."""
 
 
-class Term(NamedTuple):
-    """n^(-power) · (log n)^log_power: one term of the gap between finite n and the limit."""
-
-    power: float
-    log_power: float = 0
-
-
-type Rate = tuple[Term, Term]
-
-REGULAR: Rate = (Term(1), Term(2))
-LOGARITHMIC: Rate = (Term(0, -1), Term(0, -2))
-
-
-class Model(BaseModel, ABC):
-    """A learner and its truth. The pydantic fields are the parameters that an experiment sets and sweeps."""
+class Declaration(BaseModel, ABC):
+    """What the author of a model writes. Annotated attributes are the parameters that an experiment sets and sweeps."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-    name: ClassVar[str]
-
     @abstractmethod
-    def draw(self, n: int, rng: np.random.Generator) -> Dataset:
-        """n independent points from the truth."""
+    def learner(self, x: Tensor, y: Tensor) -> None:
+        """Declare the PyMC variables, with one that has `observed=y`. x and y have a row for each point."""
 
-    @abstractmethod
-    def literal(self, data: Arrays) -> PyMCModel:
-        """The learner as one would write it on paper, observing `data["x"]` and `data["y"]`."""
+    def truth(self, n: int) -> Mapping[str, ArrayLike]:
+        """The true value of each free variable, when there are n points. A model that only learns needs none."""
+        return {}
 
-    def as_seen(self, x: Array) -> Array:
-        return x
+    def inputs(self, n: int, rng: np.random.Generator) -> Inputs:
+        """n independent inputs, a row each."""
+        return np.zeros((n, 0))
 
     def y_shape(self) -> tuple[int, ...]:
+        """The shape of one point's y."""
         return ()
 
-    def identity(self) -> tuple[type, str]:
-        return type(self), self.structure(1) + str(self.parameters())
+    def parameters(self) -> dict[str, Any]:
+        """The parameters that have a value."""
+        return {key: value for key, value in self if value is not None}
 
-    def statistics(self, dataset: Dataset) -> Arrays:
-        """What `fast` needs of a dataset."""
-        return {"x": dataset.x, "y": dataset.y}
 
-    @abstractmethod
-    def fast(self, data: Arrays) -> PyMCModel:
-        """The same posterior in the form that samples best, with a `pm.Data` for each of the `statistics`."""
+class Model(Declaration):
+    """A built-in model, or a user's own once it has been checked."""
 
-    @abstractmethod
-    def recorded(self, learner: PyMCModel) -> list[str]:
-        """The variables to keep from each draw."""
+    name: ClassVar[str]
+    of_truth: ClassVar[tuple[str, ...]] = ()
+    """The parameters that only the truth depends on."""
 
-    @abstractmethod
-    def structure(self, n: int) -> str:
-        """Equal for the cells that one compiled `fast` serves."""
+    def claim(self) -> Claim:
+        return Claim("no theory")
 
-    @abstractmethod
-    def effort(self) -> Effort:
-        """The effort of a first attempt."""
+    def convergence(self) -> Convergence:
+        return Convergence()
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the density or the inputs of a model that is not part of this package."""
+        return ""
 
     @property
     def point_size(self) -> int:
         """The numbers in one point, which limits n."""
         return 1
 
-    def offers_exact(self) -> bool:
-        """Whether the posterior can be had by quadrature."""
-        return False
+    @property
+    def truth_moves(self) -> bool:
+        """Whether the truth depends on n, as the paper's does."""
+        few, many = self.true_values(100), self.true_values(10**6)
+        return not all(np.array_equal(few[name], many[name]) for name in few)
 
-    def fingerprint(self, n: int) -> str:
-        """Changes when a model that is not part of this package does."""
-        return ""
+    def true_values(self, n: int) -> Arrays:
+        return {name: np.asarray(value, dtype=float) for name, value in self.truth(n).items()}
 
-    def convergence(self) -> Rate:
-        """How the gap to the limit shrinks with n. The slowest rate is the safe default."""
-        return LOGARITHMIC
+    def as_seen(self, x: Array) -> Array:
+        """A dataset's x as `learner` takes it."""
+        return x
 
-    def onset(self) -> float:
-        """The n from which that rate can be trusted. Below it, a mean can be flat in n and far from its limit."""
-        return 1
+    def recorded(self, learner: PyMCModel) -> list[str]:
+        """The variables that a fit keeps."""
+        return [variable.name for variable in learner.free_RVs]
 
-    def theory(self) -> Mapping[str, float]:
-        """Known or conjectured `rlct`, `multiplicity`, `lambda` or `mu`. Only the comparison reads it."""
-        return {}
-
-    def parameters(self) -> dict[str, Any]:
-        """The parameters that have a value."""
-        return {key: value for key, value in self if value is not None}
-
-    def columns(self, dataset: Dataset) -> dict[str, Array]:
-        """A dataset as the columns of `dataset.csv`."""
-        return named_columns("x", dataset.x) | named_columns("y", dataset.y)
-
-
-def named_columns(name: str, values: Array) -> dict[str, Array]:
-    if values.ndim == 1:
-        return {name: values}
-    return {f"{name}{j + 1}": column for j, column in enumerate(values.reshape(len(values), -1).T)}
-
-
-@dataclass(frozen=True)
-class Form:
-    """A model at some n, equal to any other that compiles to the same code: the key of every cache of code."""
-
-    key: str
-    model: Model = field(compare=False)
-    n: int = field(compare=False)
-
-    @classmethod
-    def of(cls, model: Model, n: int) -> "Form":
-        return cls(f"{type(model).__module__}.{type(model).__qualname__} {model.structure(n)}", model, n)
-
-    def example(self) -> Arrays:
-        """The statistics of a fixed dataset, so that no compiled code depends on which fit asked for it first."""
-        return self.model.statistics(self.model.draw(self.n, np.random.default_rng(0)))
-
-    def build(self) -> PyMCModel:
-        return self.model.fast(self.example())
+    def identity(self) -> str:
+        """Equal for two models only if their learners are the same graph."""
+        parameters = {key: value for key, value in self.parameters().items() if key not in self.of_truth}
+        return f"{type(self).__name__} {parameters} {self.fingerprint}"

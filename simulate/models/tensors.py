@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from simulate.models.model import Arrays, PyMCModel, Tensor
-from simulate.values import Array
+from simulate.models.model import PyMCModel, Tensor
+from simulate.values import Array, Arrays
 
 type Traced = Any
 """A JAX array, or what stands for one while JAX traces a function."""
@@ -33,6 +33,7 @@ def start_jax() -> None:
 def in_jax(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., Sequence[Traced]]:
     """`outputs` as a JAX function of `inputs`. A log density is −∞ where PyMC's parameter checks fail."""
     start_jax()
+    import jax
     from pymc.logprob.utils import local_check_parameter_to_ninf_switch
     from pymc.sampling.jax import get_jaxified_graph
     from pytensor.graph import FunctionGraph
@@ -40,7 +41,8 @@ def in_jax(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[...,
 
     graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
     in2out(local_check_parameter_to_ninf_switch).rewrite(graph)
-    function: Callable[..., Sequence[Traced]] = get_jaxified_graph(list(inputs), graph.outputs)
+    with jax.ensure_compile_time_eval():  # the function may be made inside a trace, and its constants outlive that
+        function: Callable[..., Sequence[Traced]] = get_jaxified_graph(list(inputs), graph.outputs)
     return function
 
 

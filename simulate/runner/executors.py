@@ -1,10 +1,12 @@
 """Where blocks run: a pool of processes on this machine, or a Dask cluster."""
 
+import logging
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import ExitStack, contextmanager, suppress
+from numbers import Integral
 from typing import Any, Protocol, cast
 
 from simulate.errors import InputError, RunError, one_line
@@ -35,12 +37,12 @@ class Pool:
 
         if self._pool is not None:
             with suppress(BrokenExecutor):
-                return cast(Future[T], self._pool.submit(function, *arguments))
+                return cast(Future[T], self._pool.submit(worker.task, function, *arguments))
         self.close()
         self._pool = loky.ProcessPoolExecutor(
             self.workers, initializer=worker.adopt, initargs=(os.getpid(),), env=worker.ENVIRONMENT
         )
-        return cast(Future[T], self._pool.submit(function, *arguments))
+        return cast(Future[T], self._pool.submit(worker.task, function, *arguments))
 
     def lost(self, error: BaseException) -> bool:
         return isinstance(error, BrokenExecutor)
@@ -57,13 +59,12 @@ class Cluster:
     @property
     def workers(self) -> int:
         """Asked anew each time, since a cluster's workers come and go."""
-        try:
+        with _reaching_the_scheduler():
             return max(len(self._client.nthreads()), 1)
-        except Exception as error:
-            raise RunError(f"lost the scheduler ({one_line(error)})") from error
 
     def submit[T](self, function: Callable[..., T], /, *arguments: Any) -> Future[T]:
-        return cast(Future[T], self._executor.submit(_with_versions, library_versions(), function, *arguments))
+        with _reaching_the_scheduler():
+            return cast(Future[T], self._executor.submit(_with_versions, library_versions(), function, *arguments))
 
     def lost(self, error: BaseException) -> bool:
         from distributed import KilledWorker
@@ -71,19 +72,40 @@ class Cluster:
         return isinstance(error, KilledWorker)
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
+        with suppress(Exception):  # with the scheduler gone, there is nothing left to cancel
+            self._executor.shutdown(wait=False)
+
+
+@contextmanager
+def _reaching_the_scheduler() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise RunError(f"lost the scheduler ({one_line(error)})") from error
 
 
 def _with_versions[T](expected: dict[str, str], function: Callable[..., T], *arguments: Any) -> T:
     if changed := changes(library_versions(), expected):
         raise RunError(f"a worker has other versions: {changed}")
-    return function(*arguments)
+    return worker.task(function, *arguments)
 
 
-def allowed_cores() -> int:
+def result_of[T](future: Future[T], otherwise: str) -> T:
+    try:
+        return future.result()
+    except InputError as error:
+        raise InputError(str(error)) from None
+    except (Exception, CancelledError) as error:
+        raise RunError(f"{otherwise} ({one_line(error)})") from error
+
+
+def worker_count(asked: int | None = None) -> int:
+    """By default, the cores that this process is allowed."""
     import loky
 
-    return int(loky.cpu_count())
+    if asked is not None and (not isinstance(asked, Integral) or asked < 1):
+        raise InputError(f"workers = {asked!r} is not valid; allowed: a whole number from 1 up")
+    return int(asked or loky.cpu_count())
 
 
 @contextmanager
@@ -102,12 +124,25 @@ def executor(workers: int, scheduler: Any = None) -> Iterator[Executor]:
         yield chosen
 
 
-def _connect(address: str) -> Any:
+@contextmanager
+def _connect(address: str) -> Iterator[Any]:
+    """A client of our own. It would log each lost connection with a traceback, beside the error that we raise."""
     try:
         from distributed import Client
     except ImportError:
         raise InputError('a scheduler needs Dask: install the extra, as in pip install ".[dask]"') from None
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        with _client(Client, address) as client:
+            yield client
+    finally:
+        logger.setLevel(level)
+
+
+def _client(kind: Callable[..., Any], address: str) -> Any:
+    try:
+        return kind(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach the scheduler {address!r} ({one_line(error)})") from None

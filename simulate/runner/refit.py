@@ -1,47 +1,50 @@
 """The dataset and the posterior behind one row, made again."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from simulate.experiment.plan import Cell
-from simulate.inference.exact import independent_draws
-from simulate.inference.sampler import Draws
+from simulate.experiment.cells import Cell
+from simulate.inference.fits import Draws
 from simulate.measures.pointwise import GROUPS
-from simulate.models.general import CHUNK
-from simulate.models.model import Dataset
-from simulate.models.regression import Mixture, Regression
-from simulate.runner.block import Case, Fit, fit_cases, prepare, problem_of
-from simulate.runner.worker import quiet_and_alone
+from simulate.models.likelihoods import chunks, likelihood_of
+from simulate.models.truths import Dataset, truth_of
+from simulate.runner.attempts import fit_cases
+from simulate.runner.block import prepare
+from simulate.storage.tables import Row
+from simulate.values import Arrays
 
 MAX_LOG_LIKELIHOOD = 10**8
 
 
-def refit(cell: Cell, replication: int) -> tuple[dict[str, Any], Fit, dict[str, Any]]:
-    """The dataset's columns, the fit, and the groups of an ArviZ DataTree (none, if the sampler raised)."""
-    with quiet_and_alone():
-        dataset, case = prepare(cell, replication)
-        (fit,) = fit_cases(cell, [case])
-        draws = fit.posterior
-        if isinstance(draws, Mixture):
-            assert isinstance(cell.model, Regression)
-            draws = independent_draws(cell.model, problem_of(cell, case, 0))
-        groups = _groups(dataset, case, draws) if draws else {}
-        return cell.model.columns(dataset), fit._replace(posterior=None), groups
+class Refit(NamedTuple):
+    columns: Arrays
+    row: Row
+    groups: dict[str, Arrays]
+    """Those of an ArviZ DataTree."""
 
 
-def _groups(dataset: Dataset, case: Case, draws: Draws) -> dict[str, Any]:
+def refit(cell: Cell, replication: int) -> Refit:
+    dataset, case = prepare(cell, replication)
+    (attempt,) = fit_cases(cell, [case])
+    columns = truth_of(cell.model, cell.n).columns(dataset)
+    return Refit(columns, attempt.row(), _groups(cell, dataset, attempt.fit.draws()))
+
+
+def _groups(cell: Cell, dataset: Dataset, draws: Draws) -> dict[str, Arrays]:
     """A single chain is cut into the quarters that its diagnostics compared."""
-    n, shape = len(dataset.y), (GROUPS, draws.diverging.size // GROUPS)
-    groups = {
-        "posterior": {name: values.reshape(*shape, *values.shape[2:]) for name, values in draws.variables.items()},
-        "sample_stats": {"diverging": draws.diverging.reshape(shape)},
+    pooled, count = draws.pooled(), int(np.prod(draws.shape))
+    shape = (GROUPS, count // GROUPS)
+    groups: dict[str, Arrays] = {
+        "posterior": {name: values.reshape(*shape, *values.shape[1:]) for name, values in pooled.items()},
+        "sample_stats": {
+            "diverging": np.zeros(shape, bool) if draws.diverging is None else draws.diverging.reshape(shape)
+        },
         "observed_data": {"y": dataset.y},
     }
-    if n * draws.diverging.size <= MAX_LOG_LIKELIHOOD:
-        values = np.empty((draws.diverging.size, n))
-        for start in range(0, n, CHUNK):
-            chunk = slice(start, start + CHUNK)
-            values[:, chunk] = case.evidence.log_likelihood(draws, dataset.x[chunk], dataset.y[chunk]).T
-        groups["log_likelihood"] = {"y": values.reshape(*shape, n)}
+    if cell.n * count <= MAX_LOG_LIKELIHOOD:
+        values, likelihood = np.empty((count, cell.n)), likelihood_of(cell.learner.model)
+        for chunk in chunks(cell.n, count):
+            values[:, chunk] = likelihood.log_density(pooled, dataset.x[chunk], dataset.y[chunk]).T
+        groups["log_likelihood"] = {"y": values.reshape(*shape, cell.n)}
     return groups

@@ -3,36 +3,31 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from simulate.errors import RunError, one_line
-from simulate.experiment.plan import Cell, Experiment
-from simulate.runner.block import Block, run_block
+from simulate.experiment.plan import Experiment
+from simulate.runner.block import inputs_of, run_block
 from simulate.runner.executors import Executor
-from simulate.runner.progress import Outcome, Progress, first_estimate
+from simulate.runner.tracker import Outcome, Tracker, first_estimate
+from simulate.storage.blocks import Block, BlockStore
 
 _MAX_LOSSES = 4
 
 
-class Store(Protocol):
-    def read(self, cell: Cell, start: int, count: int) -> Block | None: ...
-
-    def write(self, cell: Cell, start: int, block: Block) -> None: ...
-
-
 class Task(NamedTuple):
-    progress: Progress
+    tracker: Tracker
     start: int
     size: int
     losses: int = 0
 
 
 class Schedule:
-    def __init__(self, experiment: Experiment, store: Store, executor: Executor) -> None:
+    def __init__(self, experiment: Experiment, store: BlockStore, executor: Executor) -> None:
         self._store, self._executor = store, executor
         self._cap, self._target_se = experiment.cap, experiment.settings.target_se
         self._waiting = deque(experiment.cells)
-        self._active: list[Progress] = []
+        self._active: list[Tracker] = []
         self._running: dict[Future[Block], Task] = {}
         self._outcomes: list[Outcome] = []
         self._finished = 0
@@ -49,31 +44,32 @@ class Schedule:
     def _fill(self) -> bool:
         """Keep a block queued behind each worker's. False once every cell has ended."""
         workers = self._executor.workers
-        while len(self._running) < 2 * workers and (progress := self._next(idle=len(self._running) < workers)):
-            task = Task(progress, *progress.claim())
-            if (block := self._store.read(progress.cell, task.start, task.size)) is None:
+        while len(self._running) < 2 * workers and (tracker := self._next(idle=len(self._running) < workers)):
+            task = Task(tracker, *tracker.claim())
+            block = self._store.read(tracker.cell.shelf, task.start, task.size)
+            if block is None or (block.inputs != inputs_of(tracker.cell, task.start, task.size)).any():
                 self._submit(task)
             else:
                 self._count(task, block)
         return bool(self._active)
 
-    def _next(self, idle: bool) -> Progress | None:
+    def _next(self, idle: bool) -> Tracker | None:
         """The cell to work on. Blocks that may turn out unneeded go only to workers that would be idle."""
-        for progress in self._active:
-            if progress.has_more(likely=True):
-                return progress
+        for tracker in self._active:
+            if tracker.has_more(likely=True):
+                return tracker
         if self._waiting:
-            self._active.append(Progress(self._waiting.popleft(), self._cap, self._target_se))
+            self._active.append(Tracker(self._waiting.popleft(), self._cap, self._target_se))
             return self._active[-1]
-        spare = [progress for progress in self._active if idle and progress.has_more(likely=False)]
-        return min(spare, key=lambda progress: progress.claimed - progress.expected, default=None)
+        spare = [tracker for tracker in self._active if idle and tracker.has_more(likely=False)]
+        return min(spare, key=lambda tracker: tracker.claimed - tracker.expected, default=None)
 
     def _submit(self, task: Task) -> None:
-        self._running[self._executor.submit(run_block, task.progress.cell, task.start, task.size)] = task
+        self._running[self._executor.submit(run_block, task.tracker.cell, task.start, task.size)] = task
 
     def _collect(self, future: Future[Block]) -> None:
         task = self._running.pop(future)
-        cell = task.progress.cell
+        cell = task.tracker.cell
         try:
             block = future.result()
         except (Exception, CancelledError) as error:
@@ -83,15 +79,15 @@ class Schedule:
                 raise RunError(f"workers keep dying on cell {cell.index}; is there enough memory?") from error
             self._submit(task._replace(losses=task.losses + 1))
             return
-        self._store.write(cell, task.start, block)
+        self._store.write(cell.shelf, task.start, block)
         self._count(task, block)
 
     def _count(self, task: Task, block: Block) -> None:
-        progress = task.progress
-        if progress.outcome is None:
-            progress.add(task.start, block)
-            if (outcome := progress.outcome) is not None:
-                self._active.remove(progress)
+        tracker = task.tracker
+        if tracker.outcome is None:
+            tracker.add(task.start, block)
+            if (outcome := tracker.outcome) is not None:
+                self._active.remove(tracker)
                 self._outcomes.append(outcome)
                 self._finished += outcome.replications
 
@@ -99,5 +95,5 @@ class Schedule:
         typical = (
             self._finished // len(self._outcomes) if self._outcomes else first_estimate(self._cap, self._target_se)
         )
-        expected = sum(progress.expected for progress in self._active) + typical * len(self._waiting)
-        return self._finished + sum(progress.count for progress in self._active), self._finished + expected
+        expected = sum(tracker.expected for tracker in self._active) + typical * len(self._waiting)
+        return self._finished + sum(tracker.count for tracker in self._active), self._finished + expected

@@ -3,11 +3,11 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 
 ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")} | {
@@ -32,25 +32,24 @@ def adopt(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def task[T](function: Callable[..., T], *arguments: object) -> T:
+    """Run one at a time, since PyTensor is not thread-safe.
+
+    What libraries warn of shows in a row's status. Python's -W and PYTHONWARNINGS bring the warnings back.
+    """
+    with _LOCK, warnings.catch_warnings():
+        _settle_in()
+        warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS" if sys.warnoptions else "")
+        return function(*arguments)
+
+
 @cache
-def _one_thread() -> None:
-    """For workers that others started, such as Dask's."""
+def _settle_in() -> None:
+    """Also for workers that others started, such as Dask's."""
     from threadpoolctl import threadpool_limits
 
     os.environ.update(ENVIRONMENT)
     threadpool_limits(1)
-
-
-@contextmanager
-def quiet_and_alone() -> Iterator[None]:
-    """PyTensor is not thread-safe; and what libraries warn of shows in a row's status."""
-    with _LOCK, warnings.catch_warnings(action="ignore"):
-        _one_thread()
-        for name in ("pymc", "pytensor", "jax", "arviz_stats", "absl"):
-            logging.getLogger(name).addFilter(_errors_only)
-            logging.getLogger(name).setLevel(logging.ERROR)
-        yield
-
-
-def _errors_only(record: logging.LogRecord) -> bool:
-    return record.levelno >= logging.ERROR
+    for name in ("pymc", "pytensor", "jax", "arviz_stats", "absl"):
+        logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
+        logging.getLogger(name).setLevel(logging.ERROR)

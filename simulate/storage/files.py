@@ -57,7 +57,8 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise InputError(f"{folder} is in use by another run; wait for it, or choose another --out") from None
+        hint = f"If no run is left, its file system has no flock and kept the lock: delete {folder / LOCK}"
+        raise InputError(f"{folder} is in use by another run; wait for it, or choose another --out. {hint}") from None
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     try:

@@ -7,7 +7,9 @@ from typing import Any
 from simulate.errors import InputError
 from simulate.storage.versions import PACKAGE
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 differs in its blocks and its fingerprints alone, so its tables and its manifest read as they are."""
+
 MANIFEST = "manifest.json"
 
 type Manifest = dict[str, Any]
@@ -24,8 +26,8 @@ def read_manifest(folder: Path) -> Manifest | None:
     except (OSError, ValueError):
         return None
     match manifest:
-        case {"format": int(found)} if found > FORMAT:
-            raise InputError(f"{folder} has format {found}, and this version reads up to {FORMAT}; upgrade {PACKAGE}")
-        case {"format": 1, "experiment": dict(), "cells": dict(), "versions": dict(versions)} if PACKAGE in versions:
+        case {"format": int(newer)} if newer > FORMAT:
+            raise InputError(f"{folder} has format {newer}, and this version reads up to {FORMAT}; upgrade {PACKAGE}")
+        case {"format": int(), "experiment": dict(), "cells": dict(), "versions": dict(found)} if PACKAGE in found:
             return dict(manifest)
     return None

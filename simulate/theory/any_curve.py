@@ -11,7 +11,9 @@ from numpy.polynomial.legendre import leggauss
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 
-from .arguments import MAX_DIM, Array, integer, number, numbers, refusal, true_mean, vector
+from simulate.bounds import MAX_DIM
+
+from .arguments import Array, integer, number, numbers, refusal, true_mean, vector
 from .noise import Estimate, Scramble, coefficients, estimate, normal_points, power_of_two, uniform_points
 
 # In one scramble: (nodes for b, values of g) where b has 1, 2, or more coordinates.

@@ -5,10 +5,9 @@ import reprlib
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-type Array = NDArray[np.float64]
+from simulate.bounds import MAX_DISTANCE
 
-MAX_DIM = 1_000
-MAX_DISTANCE = 10_000
+type Array = NDArray[np.float64]
 
 
 def refusal(name: str, allowed: str, value: object) -> ValueError:

@@ -11,7 +11,9 @@ from numpy.polynomial.legendre import leggauss
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, softmax
 
-from .arguments import MAX_DIM, Array, numbers, refusal, true_mean, vector
+from simulate.bounds import MAX_DIM
+
+from .arguments import Array, numbers, refusal, true_mean, vector
 from .noise import Estimate, Scramble, coefficients, estimate, normal_points, power_of_two
 
 MAX_SCALE_RATIO = 1e12

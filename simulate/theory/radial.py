@@ -7,7 +7,9 @@ from numpy.polynomial.legendre import leggauss
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, hyp1f1, ive
 
-from .arguments import MAX_DIM, MAX_DISTANCE, Array, numbers, refusal
+from simulate.bounds import MAX_DIM, MAX_DISTANCE
+
+from .arguments import Array, numbers, refusal
 
 REACH = 7  # ‖m + g‖ strays this far from its mean with probability below 1e-10, at any dim and distance
 NODES, WEIGHTS = leggauss(64)

@@ -1,12 +1,11 @@
 """Orthonormal functions e_j(x), with the distribution of x that makes them so."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
-from simulate.models.model import Effort
 from simulate.models.regression import Regression
-from simulate.values import Array, Dim, Distance
+from simulate.values import Array, Dim, Distance, Word
 
 
 class Linear(Regression):
@@ -18,15 +17,15 @@ class Linear(Regression):
 
     dim: Dim = 2
     distance: Distance = 0.0
-    basis: Literal["gaussian", "fourier", "legendre"] = "gaussian"
+    basis: Annotated[Literal["gaussian", "fourier", "legendre"], Word] = "gaussian"
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.dim, 1
 
-    def effort(self) -> Effort:
-        """Gradients are so cheap here that two a step, for longer steps and smaller trees, is the faster way."""
-        return super().effort()._replace(integrator="mclachlan", target_accept=0.75)
+    @property
+    def family(self) -> str:
+        return self.basis
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
         return super().inputs(n, rng) if self.basis == "gaussian" else rng.uniform(-1, 1, n)

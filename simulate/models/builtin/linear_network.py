@@ -7,16 +7,21 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from simulate.models.tensors import product
-from simulate.models.model import LOGARITHMIC, REGULAR, Effort, PyMCModel, Rate, Tensor
+from simulate.bounds import MAX_DIM
+from simulate.models.convergence import LOGARITHMIC, REGULAR, Rate
+from simulate.models.coordinates import squeezed
+from simulate.models.model import Claim, Tensor
 from simulate.models.regression import Regression
-from simulate.values import MAX_DIM, Array, Dim, Listed, Whole, as_text
+from simulate.models.targets import Terrain
+from simulate.models.tensors import product
+from simulate.values import Array, Dim, Listed, Whole, as_text
 
 
 class LinearNetwork(Regression):
     """`widths` runs from the input to the output. The truth has `true_rank` singular values of 1."""
 
     name = "linear-network"
+    terrain = Terrain.SHEET
 
     widths: Annotated[tuple[Dim, ...], Listed] = Field(
         min_length=2, description="a list of two or more whole numbers from 1 up, such as [5, 2, 3]"
@@ -44,21 +49,12 @@ class LinearNetwork(Regression):
         import pymc as pm
 
         layers = [pm.Normal(f"W{k}", shape=(b, a)).T for k, (a, b) in enumerate(pairwise(self.widths), 1)]
-        return self.squeezed(reduce(product, layers))
+        return squeezed(reduce(product, layers), self.shape)
 
-    def recorded(self, learner: PyMCModel) -> list[str]:
-        return [*(variable.name for variable in learner.free_RVs), "w"]
-
-    def structure(self, n: int) -> str:
-        return str(self.widths)
-
-    def effort(self) -> Effort:
-        """The posterior is a thin, curved sheet with funnels: it takes small steps and long trajectories.
-
-        Rotating a hidden layer changes nothing, so no entry has a scale of its own. A mass matrix only learns where
-        the chain happened to be, and can cost a factor of 50 in ESS.
-        """
-        return Effort(chains=4, warmup=150, draws=400, target_accept=0.9, max_depth=9, batch=4, adapt_mass=False)
-
-    def convergence(self) -> Rate:
+    @property
+    def rate(self) -> Rate:
         return REGULAR if self.true_rank == min(self.widths) else LOGARITHMIC
+
+    def claim(self) -> Claim:
+        source = "Aoyagi and Watanabe (2005) and Aoyagi (2024)"
+        return Claim(source, "linear_network", (self.widths, self.true_rank))

@@ -1,11 +1,13 @@
 """Priors of b in `scaled-linear`, and the changes of variables that take their boundaries out of NUTS's way.
 
-The fast form proposes v, Gaussian given a as if the prior were N(0, I/precision). A prior then carries v into its
+`Funnel` proposes v, Gaussian given a as if the prior were N(0, I/precision). A prior then carries v into its
 support. Vectors here are in the eigenbasis of EᵀE: v stands for Uᵀv and b for Uᵀb.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
+
+import numpy as np
 
 from simulate.models.model import Tensor
 
@@ -31,13 +33,11 @@ def _box(dim: int) -> Tensor:
 
 
 def _ball(dim: int) -> Tensor:
-    """v/√(1 + ‖v‖²) is uniform on the ball where v has the density (1 + ‖v‖²)^(-dim/2 - 1)."""
+    """v/√(1 + ‖v‖²) is uniform on the ball where v has the density (1 + ‖v‖²)^(-dim/2 - 1): a Student's t."""
     import pymc as pm
 
-    v = pm.Flat("unbounded_b", shape=dim)
-    stretch = 1 + (v**2).sum()
-    pm.Potential("uniform_on_ball", -(dim / 2 + 1) * pm.math.log(stretch))
-    return v / pm.math.sqrt(stretch)
+    v = pm.MvStudentT("unbounded_b", nu=2, mu=np.zeros(dim), scale=np.eye(dim) / 2)
+    return v / pm.math.sqrt(1 + (v**2).sum())
 
 
 def _soft_clip(v: Tensor, softness: Tensor) -> tuple[Tensor, Tensor]:

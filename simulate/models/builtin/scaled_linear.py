@@ -6,15 +6,17 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from simulate.bounds import MAX_DISTANCE
+from simulate.models.builtin.funnel import Funnel
 from simulate.models.builtin.linear import Linear
 from simulate.models.builtin.priors import PRIORS
-from simulate.models.builtin.quadrature import posterior_rule
-from simulate.models.model import LOGARITHMIC, REGULAR, Arrays, PyMCModel, Rate, Tensor, Term
-from simulate.models.regression import Mixture, diagonalised
-from simulate.values import MAX_DISTANCE, Amplitude, Array, Listed, Real, as_text, listed, padded, plain
+from simulate.models.convergence import LOGARITHMIC, REGULAR, Convergence, Rate, Term
+from simulate.models.model import PAPER, Claim, PyMCModel, Tensor
+from simulate.values import AMPLITUDES, Amplitude, Array, Listed, Real, Word, as_text, listed, padded, plain
 
 Scale = Annotated[Real, Field(ge=1e-3, le=1e3)]
 
+# The gap falls like n^(-(dim − 1)/2), the prior's mass near a = 0, until the regular 1/n is slower.
 _RATES: dict[int, Rate] = {
     1: LOGARITHMIC,
     2: (Term(0.5), Term(1)),
@@ -28,9 +30,9 @@ class ScaledLinear(Linear):
 
     name = "scaled-linear"
 
-    a0: Amplitude | None = Field(None, description="a number from -10,000 to 10,000")
+    a0: Amplitude | None = Field(None, description=AMPLITUDES)
     b0: Annotated[tuple[Real, ...], Listed] | None = Field(None, description="a list of dim finite numbers")
-    prior: Literal["normal", "ball", "box"] = "normal"
+    prior: Annotated[Literal["normal", "ball", "box"], Word] = "normal"
     b_scales: Annotated[tuple[Scale, ...], Listed] | None = Field(
         None, description="a list of dim numbers from 0.001 to 1,000"
     )
@@ -76,60 +78,21 @@ class ScaledLinear(Linear):
 
         return pm.Normal("a") * pm.Deterministic("b", self.scales * PRIORS[self.prior].literal(self.dim))
 
-    def sufficient(self, gram: Array, cross: Array, n: int) -> Arrays:
-        scales = self.scales
-        data = diagonalised(gram * scales * scales[:, None], scales * cross)
-        return data | {"scales": scales, "root_n": np.array(math.sqrt(n) * scales.max())}
-
-    def sampled_w(self, data: dict[str, Tensor]) -> Tensor:
-        """Sample (|a|, z), where Uᵀb = a·h/p + z/√p with p = 1 + a²d: given a, z is N(0, I) for the normal prior.
-
-        (−a, −b) is the same function, so a ≥ 0 loses nothing. The posterior of a spans 1/√n to 1, and then meets the
-        prior's Gaussian tail: a = softplus(u − log √n) is logarithmic over the first and linear in the second.
-        """
-        import pymc as pm
-        import pytensor.tensor as pt
-
-        prior, d, h = PRIORS[self.prior], data["d"], data["h"]
-        u, z = pm.Flat("u") - pt.log(data["root_n"]), pm.Flat("z", shape=self.dim)
-        a = pm.Deterministic("a", pt.softplus(u))
-        p = prior.precision(self.dim) + a**2 * d
-        b, log_prior = prior.carry(a * h / p + z / pt.sqrt(p), p, data["rotation"])
-        log_jacobian = u - a - pt.log(p).sum() / 2
-        pm.Potential("density", (a * b * (h - a * b * d / 2)).sum() - a**2 / 2 + log_prior + log_jacobian)
-        return a * pm.Deterministic("b", data["scales"] * (data["rotation"] @ b))
-
-    def offers_exact(self) -> bool:
-        return self.prior == "normal"
-
-    def exact(self, data: Arrays, nodes: int) -> Mixture:
-        """Given a, Uᵀw is N(a²h/p, a²/p), and the marginal of a is N(a)·Π p^(-1/2)·exp(a²h²/2p)."""
-        d, h, root_n = data["d"], data["h"], data["root_n"]
-
-        def log_density(t: Array) -> Array:
-            a2 = (np.sinh(t) / root_n) ** 2
-            p = 1 + np.outer(a2, d)
-            log_prior = np.log(np.cosh(t) * math.sqrt(2 / math.pi) / root_n) - a2 / 2
-            values: Array = log_prior + (a2 * (1 / p @ h**2) - np.log(p).sum(axis=1)) / 2
-            return values
-
-        # Where the data outweigh the prior of a, its mode is at √‖ŵ‖.
-        largest_a = 10 + 2 * np.sum((h / np.maximum(d, 1e-9 * d[-1])) ** 2) ** 0.25
-        t, log_weights, log_integral = posterior_rule(log_density, 0, math.asinh(largest_a * root_n), nodes)
-        a = np.sinh(t)[:, None] / root_n
-        variances = a**2 / (1 + a**2 * d)
-        basis = data["scales"][:, None] * data["rotation"]
-        means = (variances * h) @ basis.T
-        return Mixture(log_weights, means, basis, variances, log_integral, lambda k, w: {"a": a[k, 0], "b": w / a[k]})
+    def coordinates(self) -> Funnel:
+        return Funnel(self.shape, self.prior, self.scales)
 
     def recorded(self, learner: PyMCModel) -> list[str]:
         return ["a", "b", "w"]
 
-    def structure(self, n: int) -> str:
-        return f"{self.dim} {self.prior}"
-
-    def onset(self) -> float:
-        return super().onset() / min(float(self.scales.min()), 1) ** 2
-
-    def convergence(self) -> Rate:
+    @property
+    def rate(self) -> Rate:
         return _RATES.get(self.dim, REGULAR)
+
+    def convergence(self) -> Convergence:
+        rate, onset = super().convergence()
+        return Convergence(rate, onset / min(float(self.scales.min()), 1) ** 2)
+
+    def claim(self) -> Claim:
+        if self.radial:
+            return Claim(f"Theorem 2 of {PAPER}", "theorem2", (self.dim, float(self.parameters()["distance"])))
+        return Claim(f"Theorem 1 of {PAPER}", "linear_theorem1", (self.prior, self.scales, 1.0, self.true_w(1)))

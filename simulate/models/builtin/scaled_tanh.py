@@ -1,14 +1,14 @@
 """y = a·tanh(bx), with x ~ U[-1, 1] and b ~ U[0.5, 5]."""
 
 from functools import cache
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 from pydantic import Field
 
-from simulate.models.builtin.curve import Curve
+from simulate.models.builtin.curve import Curve, ScaledCurve
 from simulate.models.builtin.quadrature import unit_rule
-from simulate.models.model import Dataset, Model, PyMCModel, Tensor
+from simulate.models.model import PAPER, Claim, Tensor
 from simulate.values import Array, Real
 
 _SLOPES = np.geomspace(0.5, 5, 16)
@@ -28,31 +28,43 @@ def _expansion() -> tuple[Array, Array, Array]:
     return nodes, root * left[:, :_FEATURES] * signs, right[:_FEATURES].T * signs / values[:_FEATURES]
 
 
-class ScaledTanh(Curve):
-    name = "scaled-tanh"
+class TanhCurve(Curve):
     interval = (0.5, 5.0)
+
+    def f(self, b: Tensor, xp: ModuleType) -> Tensor:
+        nodes, to_f, _ = _expansion()
+        return xp.tanh(b[..., None] * nodes) @ to_f
+
+
+class ScaledTanh(ScaledCurve):
+    name = "scaled-tanh"
 
     b0: Real = Field(2.0, ge=0.5, le=5, description="a number from 0.5 to 5, where the prior of b lies")
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return _FEATURES, 1
+    def coordinates(self) -> Curve:
+        return TanhCurve((_FEATURES, 1))
 
     def inputs(self, n: int, rng: np.random.Generator) -> Array:
         return rng.uniform(-1, 1, n)
+
+    @property
+    def family(self) -> str:
+        return "tanh"
 
     def features(self, x: Array) -> Array:
         values = np.outer(x, _SLOPES)
         return np.asarray(np.tanh(values, out=values) @ _expansion()[2])
 
-    def f(self, b: Any, xp: Any) -> Any:
-        nodes, to_f, _ = _expansion()
-        return xp.tanh(b[..., None] * nodes) @ to_f
+    def as_seen(self, x: Array) -> Array:
+        return x
 
-    def mean(self, learner: PyMCModel, x: Array) -> Tensor:
+    def learner(self, x: Tensor, y: Tensor) -> None:
+        """The function itself, and not its expansion."""
         import pymc as pm
 
-        return learner["a"] * pm.math.tanh(learner["b"] * x)
+        pm.Deterministic("w", self.prior_w())
+        learner = pm.modelcontext(None)
+        pm.Normal("y", learner["a"] * pm.math.tanh(learner["b"] * x), 1, observed=y)
 
-    def columns(self, dataset: Dataset) -> dict[str, Array]:
-        return Model.columns(self, dataset)
+    def claim(self) -> Claim:
+        return Claim(f"Theorem 1 of {PAPER}", "tanh_theorem1", (self.a0, self.b0))

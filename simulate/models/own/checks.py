@@ -1,126 +1,173 @@
-"""Finding the mistakes in a user's model before any sampling, and naming them in the user's terms."""
+"""Finding the mistakes in a user's model before any sampling: here those of its inputs and its learner."""
 
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import math
+import numbers
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
+from simulate.bounds import MAX_DIM
 from simulate.errors import InputError, choices, one_line
-from simulate.models.general import CHUNK, GeneralModel
-from simulate.models.model import Arrays, PyMCModel
-from simulate.values import MAX_DIM, Array
+from simulate.models.graph import PROBE, Graph, Y
+from simulate.models.model import Declaration, PyMCModel
+from simulate.models.own.blame import came_through, line_of, line_that_makes, pytensor_on_our_terms, users_code
+from simulate.models.own.model import Adopted, OwnModel
+from simulate.models.own.probe import FRESH_POINTS, Probe
+from simulate.models.own.truth_checks import check_near_truth, check_truth
+from simulate.models.tensors import Interpreted
+from simulate.values import Array, Arrays
 
-PROBE = 37  # unlike any size that a model is likely to have of its own
-
-
-def float64() -> Any:
-    """Whatever the user's .pytensorrc says."""
-    import pytensor
-
-    return pytensor.config.change_flags(floatX="float64")
-
-
-@contextmanager
-def users_code(name: str) -> Iterator[None]:
-    """Report what goes wrong as one line, with the place in the user's code."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    except Exception as error:
-        raise InputError(f"{name}: {_placed(error)}") from error
+_THEORY = ("rlct", "multiplicity", "lambda", "mu")
+_NEVER_BY_CHANCE = 1e-9
 
 
-@contextmanager
-def _shapes_named(data: Arrays, problem: str) -> Iterator[None]:
-    """PyMC speaks of wrong shapes in its own terms, so say which shapes it was given."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        shapes = f"x has the shape {data['x'].shape}, and y {data['y'].shape} by y_shape()"
-        raise InputError(f"{problem}, where {shapes}; {_placed(error)}") from error
+def adopted(own: OwnModel, sizes: Sequence[int], learning: Declaration | None = None) -> Adopted:
+    """The model, once it is known to work as the truth at each n in `sizes`, or as a learner of another's points."""
+    model = Adopted(own=own, points=learning or own, digest=uuid.uuid4().hex)
+    with users_code(type(own).__name__), pytensor_on_our_terms():
+        _check_theory(own.theory())
+        graph = Graph(model)
+        _check_inputs(graph, max(sizes))
+        shapes = _check_variables(graph, own)
+        for n in [] if learning else [PROBE, *sizes]:
+            check_truth(graph, shapes, model.true_values(n))
+        with _shapes_blamed(graph, own):
+            probe = Probe(graph)
+            _check_points_are_apart(probe, own, None if learning else model.true_values(PROBE))
+        if not learning:
+            check_near_truth(probe, model.true_values(max(sizes)))
+        size = max(graph.x[0].size, graph.y[0].size)
+        return model.model_copy(update={"digest": probe.fingerprint(), "numbers_in_point": size})
 
 
-def _placed(error: Exception) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.name in ("<module>", "learner", "truth", "inputs", "theory")]
-    return (f"line {lines[0]}: " if lines else "") + one_line(error)
+def _check_theory(theory: object) -> None:
+    if not isinstance(theory, Mapping):
+        raise InputError(f"theory() gives {theory!r}; allowed: a dict, such as {{'rlct': 0.5}}")
+    for key, value in theory.items():
+        if key not in _THEORY:
+            raise InputError(f"theory() gives the unknown key {key}; {choices(key, _THEORY)}")
+        if not isinstance(np.asarray(value).tolist(), numbers.Real) or math.isinf(value):
+            raise InputError(
+                f"theory() gives {key} = {value!r}, which is no finite number; leave out what is not known"
+            )
 
 
-def check_learner(model: GeneralModel) -> PyMCModel:
+def _check_inputs(graph: Graph, largest: int) -> None:
+    from scipy import stats
+
+    x, rng = graph.x, np.random.default_rng(1)
+    if len(x) != PROBE:
+        raise InputError(f"inputs(n, rng) must give n rows, but gave the shape {x.shape} for n = {PROBE}")
+    if not np.isfinite(x).all() or not np.array_equal(x, graph.inputs(PROBE, np.random.default_rng(0))):
+        raise InputError("inputs(n, rng) must take its randomness from rng, and be finite, or no run could be repeated")
+    if not x.size:
+        return
+    if np.array_equal(x, graph.inputs(PROBE, rng)):
+        raise InputError("inputs(n, rng) must draw each row at random with rng: G is a mean over fresh inputs")
+    few = np.concatenate([graph.inputs(4, rng) for _ in range(256)])
+    for n in {FRESH_POINTS, max(min(largest, 2**22 // x[0].size), FRESH_POINTS)}:
+        samples = (rows.reshape(len(rows), -1)[:, :32] for rows in (few, graph.inputs(n, rng)))
+        if stats.ks_2samp(*samples, method="asymp").pvalue.min() < _NEVER_BY_CHANCE:
+            raise InputError(
+                "the distribution of a row of inputs(n, rng) must not depend on n or on the other rows, since G is a "
+                "mean over fresh rows; let truth(n) carry any scale that depends on n"
+            )
+
+
+def _check_variables(graph: Graph, own: OwnModel) -> dict[str, tuple[int, ...]]:
+    """Gives the shape of each parameter."""
     from pytensor.graph.traversal import ancestors
 
-    data = model.blank(PROBE)
-    if data["x"].shape[:1] != (PROBE,):
-        raise InputError(f"inputs(n, rng) must give n rows, but gave the shape {data['x'].shape} for n = {PROBE}")
-    if not np.array_equal(data["x"], model.blank(PROBE)["x"]):
-        raise InputError("inputs(n, rng) must take its randomness from rng, and be finite, or no run could be repeated")
-    if data["x"].size and np.array_equal(data["x"], model.inputs(PROBE, np.random.default_rng(1))):
-        raise InputError("inputs(n, rng) must draw each row at random with rng: G is a mean over fresh inputs")
-    with _shapes_named(data, "learner does not fit the data"):
-        learner = model.literal(data)
+    with _shapes_blamed(graph, own):
+        learner = graph.pymc
     if len(learner.observed_RVs) != 1:
         raise InputError(f"learner has {len(learner.observed_RVs)} observed variables; give just one observed=y")
-    if learner["y_data"] not in ancestors([learner.rvs_to_values[learner.observed_RVs[0]]]):
-        raise InputError(f"the observed variable {learner.observed_RVs[0].name} must have observed=y")
-    if learner["y_data"] in ancestors(learner.potentials):
+    (observed,) = learner.observed_RVs
+    if not _observes_y(graph):
+        line = line_that_makes(observed, own)
+        raise InputError(
+            f"{line}the observed variable {observed.name} must have observed=y, with y just as it is given"
+        )
+    if learner[Y] in ancestors(learner.potentials):
         raise InputError("a pm.Potential depends on y; the whole likelihood must be in the observed variable")
-    for variable in learner.discrete_value_vars:
-        raise InputError(f"the parameter {variable.name} is discrete, which NUTS cannot sample; sum it out")
+    for variable in (variable for variable in learner.free_RVs if not variable.dtype.startswith("float")):
+        line = line_that_makes(variable, own)
+        raise InputError(f"{line}the parameter {variable.name} is discrete, which NUTS cannot sample; sum it out")
     if not learner.free_RVs:
         raise InputError("learner has no parameters to sample")
-    shapes = shapes_of(learner)
-    if shapes != shapes_of(model.literal(model.blank(CHUNK))):
+    shapes = _shapes(learner)
+    if shapes != _shapes(graph.literal(graph.x[:-1], graph.y[:-1])):
         raise InputError("the shapes of the parameters depend on n; sum out any variable that belongs to one point")
-    if (size := sum(map(np.prod, shapes.values()))) > MAX_DIM:
-        raise InputError(f"learner has {size:,.0f} parameters; allowed: at most {MAX_DIM:,}")
-    return learner
+    if (size := sum(map(math.prod, shapes.values()))) > MAX_DIM:
+        raise InputError(f"learner has {size:,} parameters; allowed: at most {MAX_DIM:,}")
+    return shapes
 
 
-def _evaluate(variable: Any, inputs: Any = None) -> Any:
-    from pytensor.compile.mode import Mode
-
-    return variable.eval(inputs, mode=Mode("py", "fast_compile"), on_unused_input="ignore")
-
-
-def shapes_of(learner: PyMCModel) -> dict[str, tuple[int, ...]]:
-    return {variable.name: tuple(_evaluate(variable.shape).tolist()) for variable in learner.free_RVs}
+def _observes_y(graph: Graph) -> bool:
+    value = graph.pymc.rvs_to_values[graph.pymc.observed_RVs[0]]
+    inputs, outputs = graph.in_values([value])
+    y = np.arange(graph.y.size, dtype=float).reshape(graph.y.shape) - 2
+    return np.array_equal(Interpreted(inputs[-2:], outputs)(graph.x, y)[0], y)
 
 
-def check_truth(shapes: dict[str, tuple[int, ...]], truth: Arrays) -> None:
-    for name in truth.keys() - shapes.keys():
-        raise InputError(f"truth gives {name}, which is no parameter of learner; {choices(name, shapes)}")
-    for name, shape in shapes.items():
-        if name not in truth:
-            raise InputError(f"truth gives no value for the parameter {name}")
-        if truth[name].shape != shape:
-            raise InputError(f"truth gives {name} the shape {truth[name].shape}, but in learner it has {shape}")
-        if not np.isfinite(truth[name]).all():
-            raise InputError(f"truth gives {name} = {truth[name]}, which is not finite")
+def _shapes(learner: PyMCModel) -> dict[str, tuple[int, ...]]:
+    shapes = Interpreted([], [variable.shape for variable in learner.free_RVs])()
+    return {variable.name: tuple(shape.tolist()) for variable, shape in zip(learner.free_RVs, shapes, strict=True)}
 
 
-def probe(model: GeneralModel, learner: PyMCModel) -> tuple[list[Array], bool]:
-    """Draw a few points and score them.
+def _check_points_are_apart(probe: Probe, own: OwnModel, truth: Arrays | None) -> None:
+    """Each point gets one y and one log density, the same whether or not other points are there."""
+    graph, rng = probe.graph, np.random.default_rng(0)
+    line = line_that_makes(graph.pymc.observed_RVs[0], own)
+    tried = [(truth, probe.draw_singly(truth, rng))] if truth else []
+    for values in probe.anywhere:
+        with suppress(ValueError):  # values at which the likelihood has no meaning
+            tried += [(values, probe.draw_singly(values, rng))] if len(tried) < 4 else []
+    for values, y in tried or [(probe.anywhere[0], probe.draw_singly(probe.anywhere[0], rng))]:
+        together, alone = probe.log_likelihood(values, graph.x, y), probe.score_singly(values, y)
+        if y.shape != graph.y.shape or together.shape != (PROBE,):
+            raise ValueError(f"it gives a y of the shape {y.shape}, and log densities of the shape {together.shape}")
+        if np.isfinite(alone).all() and not np.allclose(alone, together):
+            raise InputError(
+                f"{line}the likelihood of a point must not depend on n or on the other points; does a sum, a mean or "
+                "a softmax lack its axis?"
+            )
+        if values is truth:
+            _check_finite(alone)
+            graph.draw_y(values, graph.x, rng)
 
-    Gives numbers that change with any global or import that the model depends on; and whether the truth can give each
-    y that the learner gives elsewhere.
-    """
-    rng = np.random.default_rng(0)
-    with _shapes_named(model.blank(PROBE), "y cannot be drawn from the truth"):
-        dataset = model.draw(PROBE, rng)
-        log_q = model.log_q(PROBE, dataset.x, dataset.y)
+
+def _check_finite(log_q: Array) -> None:
     if not np.isfinite(log_q).all():
         raise InputError("the likelihood at the truth is not finite; are the true values inside their ranges?")
-    elsewhere = {name: rng.uniform(-1, 1, value.shape) for name, value in learner.initial_point(0).items()}
-    with np.errstate(all="ignore"):
-        few = model.literal({"x": dataset.x, "y": dataset.y})
-        log_prior, log_likelihood = _evaluate(few.varlogp, elsewhere), _evaluate(few.observedlogp, elsewhere)
-        variables = few.replace_rvs_by_values(few.free_RVs)
-        draw = {old.name: _evaluate(new, elsewhere)[None] for old, new in zip(few.free_RVs, variables, strict=True)}
-    if not np.isclose(model.log_likelihood(draw, dataset.x, dataset.y).sum(), log_likelihood, equal_nan=True):
-        raise InputError("the likelihood of a point must not depend on n or on the other points")
-    other = model.draw_at({name: values[0] for name, values in draw.items()}, CHUNK, rng)
-    shares_support = bool(np.isfinite(model.log_q(PROBE, other.x, other.y)).all())
-    return [dataset.x, dataset.y, log_q, log_prior, log_likelihood], shares_support
+
+
+@contextmanager
+def _shapes_blamed(graph: Graph, own: OwnModel) -> Iterator[None]:
+    """PyMC speaks of wrong shapes in its own terms, so say which shapes it was given, and what usually goes wrong."""
+    import pymc as pm
+
+    try:
+        yield
+    except InputError:
+        raise
+    except (TypeError, ValueError, IndexError, AssertionError, pm.exceptions.ShapeError) as error:
+        line = line_of(error)
+        if came_through(error, pm.Data):
+            raise InputError(f"{line}x and y are data already; use them as they are, with no pm.Data") from error
+        if not line and "pymc" in vars(graph):
+            line = line_that_makes(graph.pymc.observed_RVs[0], own)
+        shapes = f"for n = {PROBE}, x has the shape {graph.x.shape} and y {graph.y.shape}"
+        problem = f"{line}learner must give one y and one log density for each point; {shapes}"
+        raise InputError(f"{problem}. {_likely_cause(graph, own)} ({one_line(error)})") from error
+
+
+def _likely_cause(graph: Graph, own: OwnModel) -> str:
+    names, scope = own.learner.__code__.co_names, own.learner.__globals__
+    if any(scope.get(name) is np for name in names) and {"dot", "matmul", "inner", "outer", "einsum"} & {*names}:
+        return "NumPy's products, such as np.dot, do not work on tensors: write x @ a, or use pm.math"
+    if graph.x.shape[1:] == (1,) and graph.y.ndim == 1:
+        return "x is a column and y is flat: write x[:, 0], or let inputs give the shape (n,)"
+    return "The first axis is that of the points, and y_shape() gives the other axes of y"

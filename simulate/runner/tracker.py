@@ -1,15 +1,18 @@
 """One cell's way to its last block: which blocks count, and when it stops."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from simulate.estimation.design import SCRAMBLES
 from simulate.estimation.means import Means, Tally
-from simulate.experiment.plan import Cell
+from simulate.experiment.cells import Cell
 from simulate.measures.diagnostics import Diagnostics
-from simulate.runner.block import OK, Block, names_of
+from simulate.measures.status import Status
+from simulate.storage.blocks import Block
+from simulate.values import Array
 
 FLOOR = 4 * SCRAMBLES
 """No cell stops for `target_se` with fewer replications: an early standard error is too often a lucky one."""
@@ -25,13 +28,12 @@ class Outcome(NamedTuple):
     diagnostics: Diagnostics
 
 
-class Progress:
+class Tracker:
     """Takes blocks in any order, and counts them in theirs, so that nothing depends on which finished first."""
 
     def __init__(self, cell: Cell, cap: int, target_se: float | None) -> None:
-        self.cell, self._cap, self._target_se, self._names = cell, cap, target_se, names_of(cell)
-        # A corrected share could leave [0, 1].
-        self._tally = Tally(np.array([name != "picks_null" for name in self._names]))
+        self.cell, self._cap, self._target_se, self._names = cell, cap, target_se, [m.name for m in cell.measures]
+        self._tally = Tally(np.array([not measure.is_share for measure in cell.measures]))
         self._early: dict[int, Block] = {}
         self._failed, self._diagnostics = 0, Diagnostics()
         self.claimed = 0
@@ -57,9 +59,11 @@ class Progress:
             self._count_in(self._early.pop(self.count))
 
     def _count_in(self, block: Block) -> None:
-        self._tally.add(block.measures, block.controls)
-        self._failed += int((block.status != OK).sum())
-        divergences, r_hat, ess = np.vstack([self._diagnostics, block.diagnostics]).T
+        self._tally.add(counted(block, self._names), block.controls)
+        self._failed += int((block.rows["status"] != Status.OK.value).sum())
+        divergences, r_hat, ess = (
+            np.append(block.rows[name], old) for name, old in self._diagnostics._asdict().items()
+        )
         total = math.nan if np.isnan(divergences).all() else np.nansum(divergences)
         self._diagnostics = Diagnostics(float(total), float(np.fmax.reduce(r_hat)), float(np.fmin.reduce(ess)))
         may_stop = self._target_se is not None and self.count >= FLOOR and self.count % SCRAMBLES == 0
@@ -74,6 +78,12 @@ class Progress:
             self.expected = self.count
         else:
             self.expected = max(self.count + 1, math.ceil(min(self.count * min(excess, 1e6) ** 2, self._cap)))
+
+
+def counted(block: Block, names: Sequence[str]) -> Array:
+    """These measures as (row, measure). A row that has no meaning is NaN, which leaves its cell with no mean."""
+    has_meaning = np.array([[Status(status).has_meaning] for status in block.rows["status"]])
+    return np.where(has_meaning, np.column_stack([block.rows[name] for name in names]), np.nan)
 
 
 def first_estimate(cap: int, target_se: float | None) -> int:

@@ -1,40 +1,26 @@
 """A results folder: whose it is, who is using it, and whether a run may go on in it."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from simulate.errors import InputError
-from simulate.experiment.plan import Experiment
-from simulate.runner.store import BlockStore
+from simulate.storage.blocks import BlockStore
 from simulate.storage.files import LOCK, PARTIAL, locked, write_atomically
-from simulate.storage.manifest import FORMAT, MANIFEST, Manifest, encode, read_manifest
+from simulate.storage.manifest import MANIFEST, Manifest, encode, read_manifest
 from simulate.storage.versions import changes, library_versions
 
 _BLOCKS = "blocks"
 _OUR_NAMES = ("summary.csv", "replications.csv", "limits.csv", MANIFEST, "report.html", "figures", _BLOCKS)
 _NOBODYS = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
-_ADVICE = "choose another --out, or pass --overwrite"
-
-
-def manifest_of(experiment: Experiment, folder: Path) -> Manifest:
-    files = {
-        name: {"path": Path(os.path.relpath(file.path.resolve(), folder.resolve())).as_posix(), "digest": file.digest}
-        for name, file in experiment.files.items()
-    }
-    return {
-        "format": FORMAT,
-        "experiment": experiment.record(),
-        "versions": library_versions(),
-        "model_files": files,
-        "cells": {cell.description: cell.model.fingerprint(cell.n) for cell in experiment.cells},
-    }
+ADVICE = "choose another --out, or pass --overwrite"
 
 
 @contextmanager
-def opened(folder: Path, manifest: Manifest, overwrite: bool) -> Iterator[BlockStore]:
-    """Hold the folder for a run, and give its blocks.
+def opened(
+    folder: Path, manifest: Manifest, overwrite: bool, check: Callable[[BlockStore], None] = lambda store: None
+) -> Iterator[BlockStore]:
+    """Hold the folder for a run, and give its blocks. Unless `overwrite`, `check` may refuse before anything changes.
 
     `blocks/manifest.json` describes the blocks from the start; the one at the top changes only with the tables.
     """
@@ -47,7 +33,9 @@ def opened(folder: Path, manifest: Manifest, overwrite: bool) -> Iterator[BlockS
     with locked(folder):
         of_blocks, of_tables = read_manifest(folder / _BLOCKS), read_manifest(folder)
         if not overwrite and (difference := _difference(of_blocks, of_tables, manifest)):
-            raise InputError(f"{folder} holds {difference}; {_ADVICE} to replace it")
+            raise InputError(f"{folder} holds {difference}; {ADVICE} to replace it")
+        if not overwrite:
+            check(store)
         if overwrite or of_blocks is None:
             store.clear()
         for place in ("", "figures/", f"{_BLOCKS}/**/"):
@@ -64,7 +52,7 @@ def _check_owner(folder: Path, overwrite: bool) -> None:
         if clash := next(_files(folder / name), None):
             raise InputError(f"{clash} was not written by simulate, which never replaces it; choose another --out")
     if not overwrite and (other := next(_files(folder), None)) and other != folder:
-        raise InputError(f"{folder} holds files that are not results, such as {other.name}; {_ADVICE} to add to it")
+        raise InputError(f"{folder} holds files that are not results, such as {other.name}; {ADVICE} to add to it")
 
 
 def _files(path: Path) -> Iterator[Path]:
@@ -82,11 +70,13 @@ def _difference(of_blocks: Manifest | None, of_tables: Manifest | None, wanted: 
         return f"another experiment ({changed})"
     # Cells that an unfinished run added to finished tables may be dropped again.
     needed = of_tables["cells"] if of_tables and of_tables["cells"].keys() <= held["cells"].keys() else held["cells"]
+    other_versions = changes(held["versions"], library_versions())
+    if of_blocks and other_versions:
+        return f"blocks from other library versions ({other_versions})"
     for description, fingerprint in held["cells"].items():
         if description in needed and description not in wanted["cells"]:
             return f"another experiment (it has the cell {description}, and this run does not)"
         if fingerprint != wanted["cells"].get(description, fingerprint):
-            return f"another experiment (the model {description.split()[0]} has been edited since)"
-    if of_blocks and (changed := changes(held["versions"], library_versions())):
-        return f"blocks from other library versions ({changed})"
+            cause = "or its data has been edited since" + ", or the libraries have changed" * bool(other_versions)
+            return f"another experiment (the model {description.split()[0]} {cause})"
     return ""

@@ -1,4 +1,4 @@
-"""The posterior of δ = w − w0 in a regression, as draws or as a Gaussian mixture, behind one interface.
+"""The posterior of the deviation δ = w − w0 in a regression, as draws or as a Gaussian mixture.
 
 At a point with features e and noise ε, the log-likelihood ratio is l = ε·u − ‖u‖²/2, where u = δᵀe.
 """
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.measures.pointwise import Pointwise, loo_excess, pointwise, predictive_loss
-from simulate.models.regression import Mixture
+from simulate.models.targets import Mixture
 from simulate.values import Array
 
 
@@ -21,7 +21,7 @@ class Points(NamedTuple):
         return np.asarray(self.features[:, :, None] * self.noise[:, None]).reshape(len(self.noise), -1)
 
 
-class SampledError:
+class SampledDeviation:
     """`mean` and `covariance` are those of δ, flattened."""
 
     def __init__(self, w: Array, w0: Array) -> None:
@@ -51,7 +51,7 @@ class SampledError:
         return loo_excess(self.log_ratio(points))
 
 
-class ExactError:
+class ExactDeviation:
     """In component k, ε − u is N(r_k, v_k), so every average over w has a closed form."""
 
     def __init__(self, mixture: Mixture, w0: Array) -> None:

@@ -1,0 +1,8 @@
+"""The largest inputs that are accepted."""
+
+MAX_DIM = 1_000
+MAX_DISTANCE = 10_000
+MAX_N = 10**7
+MAX_ENTRIES = 10**8
+MAX_CELLS = 100_000
+MAX_REPLICATIONS = 10**9

@@ -1,0 +1,84 @@
+"""A cell: one truth, one n and one learner, with all that its rows depend on."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from simulate.estimation.design import Seeds
+from simulate.inference import SAMPLERS
+from simulate.inference.posing import Learner, target_of
+from simulate.inference.sampler import Sampler
+from simulate.inference.tuning import Tuning, usual_tuning
+from simulate.measures.catalogue import MEASURES, Measure, Needs
+from simulate.models.model import Model
+from simulate.models.own.probe import digest
+from simulate.models.targets import Target
+from simulate.storage.blocks import Shelf
+from simulate.values import plain
+
+_BLOCK_ENTRIES = 2**24
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    index: int
+    name: str
+    model: Model
+    """It gives the truth."""
+    n: int
+    seed: int
+    sampler: str
+    design: str
+    loo: bool
+    learner: Learner
+
+    @cached_property
+    def description(self) -> str:
+        """Names the cell in any sweep."""
+        return f"{Path(self.name).name} {self._values}"
+
+    @property
+    def _values(self) -> str:
+        values = {**self.model.parameters(), "n": self.n}
+        return " ".join(f"{key}={json.dumps(plain(value))}" for key, value in values.items())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with whatever a user's code adds to the datasets or the density. Empty for built-in models."""
+        own = dict.fromkeys(model.fingerprint for model in (self.model, self.learner.model) if model.fingerprint)
+        return digest([*own, *(values for _, values in sorted(self.model.true_values(self.n).items()))]) if own else ""
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.description, f"{self.fingerprint} {self.seed} {self.sampler} {self.design}", self.block_size)
+
+    @cached_property
+    def seeds(self) -> Seeds:
+        """They do not depend on the learner, so all learners meet the same datasets."""
+        text = f"{self.seed} {self.name.rpartition(':')[2]} {self._values}"
+        return Seeds(int.from_bytes(hashlib.sha256(text.encode()).digest()[:16]))
+
+    @property
+    def engine(self) -> Sampler:
+        return SAMPLERS[self.sampler]
+
+    @property
+    def target(self) -> Target:
+        return target_of(self.learner, self.engine, self.n)
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        return self.engine.tuning(usual_tuning(self.target))
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        offered = {Needs.NOTHING: True, Needs.LOO: self.loo, Needs.BAYES_FACTOR: self.engine.closed_form}
+        return [measure for measure in MEASURES.values() if offered[measure.needs]]
+
+    @cached_property
+    def block_size(self) -> int:
+        """A power of two, smaller where datasets are large."""
+        fitting = _BLOCK_ENTRIES // (self.n * self.model.point_size)
+        return min(self.tuning.batch, 1 << max(fitting.bit_length() - 1, 0))

@@ -1,0 +1,87 @@
+"""A dataset as a problem for a sampler: in a regression's statistics, or point by point."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from simulate.inference.fits import Draws
+from simulate.inference.sampler import Problem, Sampler
+from simulate.inference.starts import Starts
+from simulate.models.coordinates import squeezed
+from simulate.models.model import Model
+from simulate.models.points import OnPoints
+from simulate.models.regression import Regression
+from simulate.models.targets import Target
+from simulate.models.truths import Dataset
+from simulate.values import Array, Arrays
+
+
+class Learner(NamedTuple):
+    """What turns a dataset into a fit: the posterior ∝ prior · likelihood^β of a model."""
+
+    model: Model
+    beta: float = 1.0
+
+
+class Chains(NamedTuple):
+    """An attempt's draws, and Σ log(p/q) over the dataset for each (chain, draw)."""
+
+    draws: Draws
+    log_ratio: Array
+
+
+class Posed(Protocol):
+    @property
+    def target(self) -> Target: ...
+
+    def problem(self, seed: int, chains: int, earlier: Chains | None) -> Problem:
+        """`earlier` is the last attempt, if there was one."""
+
+    def missed_mode(self, chains: Chains) -> bool: ...
+
+
+class AsStatistics:
+    """It keeps nothing that grows with n."""
+
+    def __init__(self, model: Regression, beta: float, dataset: Dataset) -> None:
+        self.target, (gram, cross) = model.coordinates(), dataset.statistics(model)
+        self._data = self.target.statistics(beta * gram, beta * squeezed(cross, model.shape), len(dataset.y))
+
+    def problem(self, seed: int, chains: int, earlier: Chains | None) -> Problem:
+        return Problem(self._data, seed)
+
+    def missed_mode(self, chains: Chains) -> bool:
+        return False  # a regression's only other modes are copies of the same function
+
+
+class AsPoints:
+    def __init__(self, target: OnPoints, beta: float, dataset: Dataset, truth: Arrays | None) -> None:
+        self.target, self._beta, self._starts = target, beta, Starts(target.model, dataset, truth)
+        self._data = target.data(target.model.as_seen(dataset.x), dataset.y, np.full(len(dataset.y), beta))
+
+    def problem(self, seed: int, chains: int, earlier: Chains | None) -> Problem:
+        rng = np.random.default_rng(seed)
+        # A regression keeps w, from which its own variables cannot be had back.
+        if earlier is None or isinstance(self.target.model, Regression):
+            return Problem(self._data, seed, self._starts.scattered(chains, rng))
+        return Problem(self._data, seed, self._starts.again(earlier.draws, self._beta * earlier.log_ratio, rng))
+
+    def missed_mode(self, chains: Chains) -> bool:
+        return self._starts.missed_mode(chains.draws, self._beta * chains.log_ratio)
+
+
+def target_of(learner: Learner, sampler: Sampler, n: int) -> Target:
+    if isinstance(learner.model, Regression) and not sampler.literal:
+        return learner.model.coordinates()
+    return _on_points(learner, sampler, n)
+
+
+def pose(learner: Learner, sampler: Sampler, dataset: Dataset, truth: Arrays | None) -> Posed:
+    """`truth` has the true values, where they are values of this learner."""
+    if isinstance(learner.model, Regression) and not sampler.literal:
+        return AsStatistics(learner.model, learner.beta, dataset)
+    return AsPoints(_on_points(learner, sampler, len(dataset.y)), learner.beta, dataset, truth)
+
+
+def _on_points(learner: Learner, sampler: Sampler, n: int) -> OnPoints:
+    return OnPoints(learner.model, n if sampler.fixed_shapes else None, weighted=learner.beta != 1)

@@ -1,0 +1,42 @@
+"""How hard NUTS works on one dataset."""
+
+from typing import Literal, NamedTuple
+
+from simulate.models.targets import Target, Terrain
+
+
+class Tuning(NamedTuple):
+    chains: int
+    warmup: int
+    draws: int
+    """In each chain."""
+    target_accept: float = 0.8
+    max_depth: int = 10
+    batch: int = 1
+    """The datasets that go into one call, which is also the largest block."""
+    adapt_mass: bool = True
+    """Without it, the default sampler tunes the step size alone."""
+    integrator: Literal["velocity_verlet", "mclachlan"] = "velocity_verlet"
+    """The default sampler's, by its name in BlackJAX."""
+
+    def raised(self) -> "Tuning":
+        """For a fit that has to be tried again."""
+        accept = 1 - (1 - self.target_accept) / 2
+        return self._replace(
+            warmup=3 * self.warmup, draws=4 * self.draws, target_accept=accept, max_depth=self.max_depth + 1, batch=1
+        )
+
+
+def usual_tuning(target: Target) -> Tuning:
+    size = target.entries
+    one_chain = Tuning(chains=1, warmup=100 if size <= 16 else 200, draws=1000, batch=64 if size <= 64 else 4)
+    return {
+        # Gradients are so cheap that two a step, for longer steps and smaller trees, is the faster way.
+        Terrain.ROUND: one_chain._replace(integrator="mclachlan", target_accept=0.75),
+        Terrain.STANDARDISED: one_chain,
+        # Small steps and long trajectories. No variable has a scale of its own, so a mass matrix only learns where the
+        # chain happened to be, and can cost a factor of 50 in ESS.
+        Terrain.SHEET: Tuning(4, warmup=150, draws=400, target_accept=0.9, max_depth=9, batch=4, adapt_mass=False),
+        # Four chains from scattered starts, since there may be several modes.
+        Terrain.UNKNOWN: Tuning(4, warmup=200, draws=250, target_accept=0.9, max_depth=8, batch=4),
+    }[target.terrain]

@@ -1,0 +1,106 @@
+"""G and K of any model, as means over fresh points.
+
+With p the predictive density, G = ∫ q·log(q/p) = ∫ [q·log(q/p) + p − q], since both densities integrate to one. The
+second integrand is of second order where p is near q, which takes out most of the noise. But it is p itself where the
+learner has mass that the truth's points never reach, so those points cannot find it. The y are therefore drawn from
+three sources: the truth, the predictive and the prior's predictive. The integrand is divided by m, the density of that
+mixture, which makes its mean unbiased and keeps it bounded wherever p is far above q (Veach and Guibas 1995).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.measures.pointwise import predictive_loss
+from simulate.models.likelihoods import Likelihood, chunks, count_of, likelihood_of, prior_pool, rows_of
+from simulate.models.model import Model
+from simulate.models.truths import AnyTruth
+from simulate.values import Array, Arrays
+
+_PRIOR_DRAWS = 256
+_FROM_TRUTH = 1024
+_FROM_DRAWS = 512  # of the posterior, and as many again of the prior
+_POSTERIOR_SOURCES, _PRIOR_SOURCES = 8, 32  # the draws that give those points; each costs a call of PyTensor
+_RANKING_POINTS = 32
+
+
+class FreshPoints(NamedTuple):
+    x: Array
+    y: Array
+    source: Array
+    """The draw that gave each y: a column of (truth, posterior draws, prior draws), or −1 where it gave none."""
+
+
+class FreshMeans(NamedTuple):
+    loss: float
+    """G."""
+    distance: float
+    """The posterior mean of K."""
+    bias: float
+    """What the jackknife took out of G."""
+
+
+def fresh_means(truth: AnyTruth, learner: Model, draws: Arrays, rng: np.random.Generator) -> FreshMeans:
+    likelihood, prior = likelihood_of(learner), prior_pool(learner, _PRIOR_DRAWS).values
+    prior = prior if count_of(prior) else draws
+    points = _draw(truth, likelihood, draws, prior, rng)
+    log_q, log_prior = truth.log_q(points.x, points.y), likelihood.log_density(prior, points.x, points.y)
+    sums = np.zeros(3)
+    for chunk in chunks(len(log_q), count_of(draws)):
+        log_p = likelihood.log_density(draws, points.x[chunk], points.y[chunk])
+        sums += _terms(log_q[chunk], log_p, log_prior[chunk], points.source[chunk]).sum(axis=1)
+    return FreshMeans(*sums.tolist())
+
+
+def _draw(
+    truth: AnyTruth, likelihood: Likelihood, draws: Arrays, prior: Arrays, rng: np.random.Generator
+) -> FreshPoints:
+    x = rng.permutation(truth.inputs(_FROM_TRUTH + 2 * _FROM_DRAWS, rng))  # `inputs` may sort its rows
+    y, source = truth.draw_y(x, rng), np.zeros(len(x), dtype=int)
+    start, offset = _FROM_TRUTH, 1
+    for pool, count in ((draws, _POSTERIOR_SOURCES), (prior, _PRIOR_SOURCES)):
+        # Evenly spread from the draws nearest the truth to the farthest. Each is still as likely to be taken as any.
+        order = np.argsort(likelihood.log_density(pool, x[:_RANKING_POINTS], y[:_RANKING_POINTS]).sum(axis=0))
+        for k in order[((np.arange(count) + rng.random()) * len(order) / count).astype(int)]:
+            rows = slice(start, start + _FROM_DRAWS // count)
+            drawn = _draw_y(likelihood, rows_of(pool, k), x[rows], rng, go_on=start > _FROM_TRUTH)
+            valid = np.isfinite(drawn.reshape(len(drawn), -1)).all(axis=1)
+            y[rows][valid], source[rows] = drawn[valid], np.where(valid, offset + k, -1)
+            start = rows.stop
+        offset += len(order)
+    return FreshPoints(x, y, source)
+
+
+def _draw_y(likelihood: Likelihood, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool) -> Array:
+    """NaN at each x where these values give no distribution, such as a negative rate: there they add nothing to m."""
+    try:
+        return likelihood.draw_y(values, x, rng, go_on)
+    except (ValueError, OverflowError):
+        if len(x) == 1:
+            return np.full((1, *likelihood.y_shape), np.nan)
+    return np.concatenate([_draw_y(likelihood, values, half, rng, go_on=True) for half in np.array_split(x, 2)])
+
+
+def _terms(log_q: Array, log_p: Array, log_prior: Array, source: Array) -> Array:
+    """Each point's share of G, of K and of the bias, from the log densities of the truth and of each draw."""
+    own = _own_density(log_q, log_p, log_prior, source)
+    with np.errstate(all="ignore"):  # densities may be zero, and the weights say which terms count
+        loss, bias = predictive_loss(log_p)
+        log_predictive = -loss - bias
+        sources = np.column_stack([log_q, log_predictive, _log_mean_exp(log_prior)])
+        log_m = np.logaddexp.reduce(sources + np.log([_FROM_TRUTH, _FROM_DRAWS, _FROM_DRAWS]), axis=1)
+        q, p = np.exp(log_q - log_m), np.exp(log_predictive - log_m)
+        under_q = np.where(q > 0, q * [log_q + loss, log_q - log_p.mean(axis=1), bias], 0)
+    return np.where(np.isfinite(own), under_q + np.outer([1, 1, 0], p - q), 0)
+
+
+def _own_density(log_q: Array, log_p: Array, log_prior: Array, source: Array) -> Array:
+    """Of each y under the draw that gave it. Some generators give a y even where PyMC gives the draw no density."""
+    rows, draws = np.arange(len(source)), log_p.shape[1]
+    of_draws = log_p[rows, np.clip(source - 1, 0, draws - 1)], log_prior[rows, np.maximum(source - 1 - draws, 0)]
+    return np.select([source < 0, source == 0, source <= draws], [-np.inf, log_q, of_draws[0]], of_draws[1])
+
+
+def _log_mean_exp(values: Array) -> Array:
+    top = np.nan_to_num(values.max(axis=1))
+    return np.asarray(top + np.log(np.exp(values - top[:, None]).mean(axis=1)))

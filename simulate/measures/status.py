@@ -1,0 +1,40 @@
+"""Whether a row can be trusted."""
+
+from enum import StrEnum
+
+from simulate.measures.diagnostics import Diagnostics
+from simulate.measures.totals import Totals
+
+# A healthy fit has an ESS of several hundred and an R-hat within 0.03 of 1; to fail, it must miss these three times.
+MAX_R_HAT = 1.1
+MIN_ESS = 50
+APART = 1.5  # the R-hat of four chains of which one shares no draw with the others
+
+
+class Status(StrEnum):
+    OK = "ok"
+    SLOW_MIXING = f"r_hat above {MAX_R_HAT}"
+    FEW_DRAWS = f"ess below {MIN_ESS}"
+    CHAINS_APART = f"r_hat above {APART}"
+    MISSED_MODE = "every chain is far less likely than the truth"
+    TOO_WIDE = "too few draws for so wide a predictive"
+    NOT_FINITE = "not finite"
+
+    @property
+    def has_meaning(self) -> bool:
+        """Whether the row is a noisy estimate of the right thing. If it is not, its cell has no mean."""
+        return self in (Status.OK, Status.SLOW_MIXING, Status.FEW_DRAWS)
+
+
+def of_chains(diagnostics: Diagnostics) -> Status:
+    """ArviZ answers NaN for chains that never moved."""
+    if not diagnostics.r_hat_max <= APART:
+        return Status.CHAINS_APART
+    if diagnostics.r_hat_max > MAX_R_HAT:
+        return Status.SLOW_MIXING
+    return Status.OK if diagnostics.ess_min >= MIN_ESS else Status.FEW_DRAWS
+
+
+def is_too_wide(totals: Totals, n: int) -> bool:
+    """A large correction means that the draws miss the tails of a wide predictive, which no jackknife mends."""
+    return totals.fresh_bias > 0.1 + 0.05 * min(abs(totals.fresh_loss), n)

@@ -1,0 +1,54 @@
+"""The target for any model: its own variables, and a likelihood that is a weighted sum over points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simulate.models.graph import X, Y, graph_of, per_point
+from simulate.models.model import Model, PyMCModel
+from simulate.models.targets import LIKELIHOOD, Target
+from simulate.values import Array, Arrays
+
+WEIGHTS = "weights_data"
+
+
+@dataclass(frozen=True)
+class OnPoints(Target):
+    model: Model
+    size: int | None
+    """The rows of the data, where they are fixed. Fewer points are filled up with copies that weigh nothing."""
+    weighted: bool = True
+    """If not, this is the learner just as its author wrote it."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.model.identity()} {self.size} {self.weighted}"
+
+    @property
+    def is_ours(self) -> bool:
+        return not self.model.fingerprint
+
+    def data(self, x: Array, y: Array, weights: Array) -> Arrays:
+        rows = np.arange(self.size or len(y)) % len(y)
+        data = {X: x[rows].astype(graph_of(self.model).x.dtype), Y: y[rows]}
+        return data | ({WEIGHTS: np.pad(weights, (0, len(rows) - len(y)))} if self.weighted else {})
+
+    def example(self) -> Arrays:
+        graph = graph_of(self.model)
+        x, y = graph.x[: self.size], graph.y[: self.size]
+        return self.data(x, y, np.ones(len(y)))
+
+    def build(self) -> PyMCModel:
+        import pymc as pm
+
+        data = self.example()
+        learner = graph_of(self.model).literal(data[X], data[Y])
+        if self.weighted:
+            observed = learner.observed_RVs.pop()
+            log_likelihood = per_point(pm.logp(observed, learner.rvs_to_values[observed], warn_rvs=False))
+            with learner:
+                pm.Potential(LIKELIHOOD, (pm.Data(WEIGHTS, data[WEIGHTS]) * log_likelihood).sum())
+        return learner
+
+    def recorded(self, learner: PyMCModel) -> list[str]:
+        return self.model.recorded(learner)

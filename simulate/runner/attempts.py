@@ -1,0 +1,109 @@
+"""Fitting a dataset, judging the fit, and trying a doubtful one again.
+
+Only what the draws show can fail a fit. An exception is a fault of the program or the machine: it ends the run.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from simulate.estimation.design import Stream
+from simulate.experiment.cells import Cell
+from simulate.inference.fits import Draws, Fit
+from simulate.inference.posing import Chains, Posed
+from simulate.inference.sampler import Fitter, Problem, Sampler
+from simulate.inference.tuning import Tuning
+from simulate.measures.diagnostics import Diagnostics, diagnose
+from simulate.measures.status import Status, is_too_wide, of_chains
+from simulate.measures.totals import Meter, Reading
+from simulate.models.targets import Target
+from simulate.storage.tables import Row
+from simulate.values import Array
+
+ATTEMPTS = 3
+MANY_DIVERGENCES = 0.05
+"""This share of the draws is a reason to try again, but never a failure."""
+
+
+class Case(NamedTuple):
+    """A replication that waits for its fit. It holds no more of the dataset than the fit and the measures need."""
+
+    replication: int
+    posed: Posed
+    meter: Meter
+    controls: Array
+
+
+class Attempt(NamedTuple):
+    fit: Fit
+    status: Status
+    measures: dict[str, float]
+    diagnostics: Diagnostics
+    diverged: bool = False
+    chains: Chains | None = None
+    number: int = 1
+    """How many attempts were made in all."""
+
+    @property
+    def merit(self) -> tuple[bool, ...]:
+        is_ok = self.status is Status.OK
+        return is_ok, is_ok and not self.diverged, self.status.has_meaning, self.status is not Status.NOT_FINITE
+
+    def row(self) -> Row:
+        """The columns of `replications.csv` from `status` on."""
+        return {"status": self.status.value, **self.measures, **self.diagnostics.columns(), "attempts": self.number}
+
+
+def fit_cases(cell: Cell, cases: Sequence[Case]) -> list[Attempt]:
+    problems = [problem_of(cell, case, 0) for case in cases]
+    fits = _fitter(cell.engine, cases[0].posed.target, cell.tuning)(problems)
+    return [_settle(cell, case, _judge(cell, case, fit)) for case, fit in zip(cases, fits, strict=True)]
+
+
+def problem_of(cell: Cell, case: Case, attempt: int, earlier: Chains | None = None) -> Problem:
+    seed = cell.seeds(Stream.SAMPLER, case.replication, attempt).generate_state(1, np.uint64)[0]
+    return case.posed.problem(int(seed) >> 1, cell.tuning.chains, earlier)
+
+
+def _settle(cell: Cell, case: Case, first: Attempt) -> Attempt:
+    """Try a doubtful fit again on the same dataset, and keep the best. Divergences alone bring one more attempt."""
+    best, last, tuning = first, first, cell.tuning
+    for attempt in range(1, ATTEMPTS):
+        if best.status is Status.OK and (not best.diverged or attempt > 1):
+            break
+        tuning = tuning.raised()
+        (fit,) = _fitter(cell.engine, case.posed.target, tuning)([problem_of(cell, case, attempt, last.chains)])
+        last = _judge(cell, case, fit)
+        best = (last if last.merit >= best.merit else best)._replace(number=attempt + 1)
+    return best
+
+
+@cached(LRUCache(16), key=lambda sampler, target, tuning: (type(sampler), target.key, tuning))
+def _fitter(sampler: Sampler, target: Target, tuning: Tuning) -> Fitter:
+    return sampler.compile(target, tuning)
+
+
+def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
+    reading = case.meter.read(fit, cell.loo)
+    measures = {measure.name: float(measure.value(reading.totals)) for measure in cell.measures}
+    attempt = Attempt(fit, Status.OK, measures, Diagnostics())
+    if isinstance(fit, Draws):
+        attempt = _judge_chains(case, attempt, fit, reading)
+    if not all(map(math.isfinite, measures.values())):
+        return attempt._replace(status=Status.NOT_FINITE)
+    if attempt.status.has_meaning and is_too_wide(reading.totals, cell.n):
+        return attempt._replace(status=Status.TOO_WIDE)
+    return attempt
+
+
+def _judge_chains(case: Case, attempt: Attempt, draws: Draws, reading: Reading) -> Attempt:
+    if draws.diverging is None or reading.identified is None:
+        return attempt
+    diagnostics = diagnose(reading.identified, draws.diverging)
+    chains = None if reading.log_ratio is None else Chains(draws, reading.log_ratio.reshape(draws.shape))
+    status = Status.MISSED_MODE if chains and case.posed.missed_mode(chains) else of_chains(diagnostics)
+    diverged = bool(draws.diverging.mean() > MANY_DIVERGENCES)
+    return attempt._replace(status=status, diagnostics=diagnostics, diverged=diverged, chains=chains)
