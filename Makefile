@@ -5,13 +5,16 @@ INSTALLED := .venv/.installed
 
 EXPERIMENTS := figures convergence crossing invariance theorem1 hierarchy selection networks deep-networks textbook
 
-.PHONY: run test lint wheel paper bench timings error_bars install pins
+.PHONY: run test test-slow lint wheel paper bench timings error_bars install pins
 
 run: $(INSTALLED)
 	$(BIN)/simulate run experiments/quick.toml
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
