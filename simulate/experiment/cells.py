@@ -33,6 +33,9 @@ class Cell:
     design: str
     loo: bool
     learner: Learner
+    criteria: bool = False
+    draws: int | None = None
+    """The length of each chain, where it is not the usual one."""
 
     @cached_property
     def description(self) -> str:
@@ -52,7 +55,8 @@ class Cell:
 
     @property
     def shelf(self) -> Shelf:
-        return Shelf(self.description, f"{self.fingerprint} {self.seed} {self.sampler} {self.design}", self.block_size)
+        origin = f"{self.fingerprint} {self.seed} {self.sampler} {self.design} {self.criteria} {self.draws}"
+        return Shelf(self.description, origin, self.block_size)
 
     @cached_property
     def seeds(self) -> Seeds:
@@ -70,12 +74,24 @@ class Cell:
 
     @cached_property
     def tuning(self) -> Tuning:
-        return self.engine.tuning(usual_tuning(self.target))
+        tuning = self.engine.tuning(usual_tuning(self.target))
+        return tuning if self.draws is None else tuning.with_draws(self.draws)
+
+    @cached_property
+    def columns(self) -> list[Measure]:
+        """The measures in the experiment's tables, which are the same for all of its cells."""
+        offered = {
+            Needs.NOTHING: True,
+            Needs.LOO: self.loo,
+            Needs.BAYES_FACTOR: SAMPLERS[self.sampler].closed_form,
+            Needs.CRITERIA: self.criteria,
+        }
+        return [measure for measure in MEASURES.values() if offered[measure.needs]]
 
     @cached_property
     def measures(self) -> list[Measure]:
-        offered = {Needs.NOTHING: True, Needs.LOO: self.loo, Needs.BAYES_FACTOR: self.engine.closed_form}
-        return [measure for measure in MEASURES.values() if offered[measure.needs]]
+        """Those that have a meaning for this learner."""
+        return [measure for measure in self.columns if measure.of.includes(self.learner)]
 
     @cached_property
     def block_size(self) -> int:

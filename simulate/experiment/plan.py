@@ -54,7 +54,9 @@ class Experiment:
             for n in settings.n:
                 design = settings.design if sobol_applies(model, n) else "independent"
                 shared = settings.seed, settings.sampler, design, settings.loo
-                cells.append(Cell(len(cells), name, model, n, *shared, Learner(model)))
+                cells.append(
+                    Cell(len(cells), name, model, n, *shared, Learner(model), settings.criteria, settings.draws)
+                )
         for description, count in Counter(cell.description for cell in cells).items():
             if count > 1:
                 raise InputError(f"the cell {description} is in the experiment more than once")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from simulate.bounds import MAX_N, MAX_REPLICATIONS
+from simulate.bounds import MAX_DRAWS, MAX_N, MAX_REPLICATIONS, MIN_DRAWS
 from simulate.errors import choices
 from simulate.inference import SAMPLERS
 from simulate.values import Listed, Real, Switch, Whole, Word
@@ -27,6 +27,10 @@ class Settings(BaseModel):
     sampler: Annotated[str, Word] = Field("blackjax", description=", ".join(SAMPLERS))
     design: Annotated[Literal["sobol", "independent"], Word] = "sobol"
     loo: Switch = False
+    criteria: Switch = False
+    draws: Whole | None = Field(
+        None, ge=MIN_DRAWS, le=MAX_DRAWS, description=f"a whole number from {MIN_DRAWS} to {MAX_DRAWS:,}"
+    )
     model: Annotated[list[dict[str, Any]], Listed] = Field(
         [{}], min_length=1, description="a [model] table, or several [[model]] tables"
     )

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from simulate.inference.fits import Draws
+from simulate.inference.methods import Method
 from simulate.inference.sampler import Problem, Sampler
 from simulate.inference.starts import Starts
 from simulate.models.coordinates import squeezed
@@ -17,10 +18,19 @@ from simulate.values import Array, Arrays
 
 
 class Learner(NamedTuple):
-    """What turns a dataset into a fit: the posterior ∝ prior · likelihood^β of a model."""
+    """What turns a dataset into a fit: a model, a method, and the β of a posterior ∝ prior · likelihood^β."""
 
     model: Model
     beta: float = 1.0
+    method: Method = Method.BAYES
+    label: str = ""
+    """Its name in the tables. Empty in an experiment that names no learner."""
+    name: str = ""
+    """Its model's name, where the model is not the truth's own."""
+
+    @property
+    def is_plain_bayes(self) -> bool:
+        return self.method is Method.BAYES and self.beta == 1
 
 
 class Chains(NamedTuple):

@@ -19,6 +19,10 @@ class Tuning(NamedTuple):
     integrator: Literal["velocity_verlet", "mclachlan"] = "velocity_verlet"
     """The default sampler's, by its name in BlackJAX."""
 
+    def with_draws(self, draws: int) -> "Tuning":
+        """A single chain is judged by its quarters, so its length is rounded up to a multiple of four."""
+        return self._replace(draws=draws + -draws % 4 if self.chains == 1 else draws)
+
     def raised(self) -> "Tuning":
         """For a fit that has to be tried again."""
         accept = 1 - (1 - self.target_accept) / 2

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from simulate.inference.methods import Method
+from simulate.inference.posing import Learner
 from simulate.measures.totals import Totals
 
 
@@ -13,6 +15,21 @@ class Needs(Enum):
     NOTHING = auto()
     LOO = auto()
     BAYES_FACTOR = auto()
+    CRITERIA = auto()
+
+
+class Of(Enum):
+    """The learners for which a measure has a meaning. For the others it is empty."""
+
+    ANY_LEARNER = auto()
+    ANY_POSTERIOR = auto()
+    """The method `bayes`, at any β."""
+    PLAIN_BAYES = auto()
+    """The method `bayes` at β = 1."""
+
+    def includes(self, learner: Learner) -> bool:
+        is_posterior = learner.method is Method.BAYES
+        return {Of.ANY_LEARNER: True, Of.ANY_POSTERIOR: is_posterior, Of.PLAIN_BAYES: learner.is_plain_bayes}[self]
 
 
 class Limit(NamedTuple):
@@ -33,6 +50,7 @@ class Measure(NamedTuple):
     needs: Needs = Needs.NOTHING
     is_share: bool = False
     """A mean of zeros and ones, which control variates could push out of [0, 1]."""
+    of: Of = Of.ANY_LEARNER
 
 
 GENERALIZATION = Measure(
@@ -53,8 +71,9 @@ WAIC = Measure(
     "two_n_WAIC",
     "WAIC",
     "the widely applicable information criterion, which estimates 2nG from the training points",
-    lambda totals: 2 * (totals.training_loss + totals.variance),
+    lambda totals: 2 * (totals.training_loss + totals.beta * totals.variance),
     Limit(of_lambda=1),
+    of=Of.ANY_POSTERIOR,
 )
 LOO = Measure(
     "two_n_LOO",
@@ -63,20 +82,23 @@ LOO = Measure(
     lambda totals: WAIC.value(totals) + 2 * totals.loo_excess,
     Limit(of_lambda=1),
     Needs.LOO,
+    of=Of.PLAIN_BAYES,
 )
 RLCT = Measure(
     "rlct",
     "rlct",
     "the learning coefficient (real log canonical threshold), which is half the parameters in a regular model",
-    lambda totals: (totals.fresh_distance + totals.training_distance) / 2,
+    lambda totals: totals.beta * (totals.fresh_distance + totals.training_distance) / 2,
     Limit(of_lambda=1 / 2),
+    of=Of.ANY_POSTERIOR,
 )
 NU = Measure(
     "nu",
     "ν",
     "the singular fluctuation: half the posterior variance of the log-likelihood, summed over the training points",
-    lambda totals: totals.variance / 2,
+    lambda totals: totals.beta * totals.variance / 2,
     Limit(of_lambda=1 / 4, of_mu=-1 / 4),
+    of=Of.ANY_POSTERIOR,
 )
 LOG_BAYES_FACTOR = Measure(
     "log_bayes_factor",
@@ -84,6 +106,7 @@ LOG_BAYES_FACTOR = Measure(
     "the log of the learner's marginal likelihood over that of y = 0",
     lambda totals: totals.log_bayes_factor,
     needs=Needs.BAYES_FACTOR,
+    of=Of.PLAIN_BAYES,
 )
 PICKS_NULL = Measure(
     "picks_null",
@@ -92,6 +115,7 @@ PICKS_NULL = Measure(
     lambda totals: float(totals.log_bayes_factor < 0),
     needs=Needs.BAYES_FACTOR,
     is_share=True,
+    of=Of.PLAIN_BAYES,
 )
 
 MEASURES = {

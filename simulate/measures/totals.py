@@ -23,6 +23,8 @@ class Totals(NamedTuple):
     loo_excess: float
     """Σ of what the leave-one-out loss of a point adds to its training loss and variance."""
     log_bayes_factor: float = math.nan
+    beta: float = 1.0
+    """That of the posterior."""
 
 
 class Reading(NamedTuple):

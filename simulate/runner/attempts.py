@@ -88,8 +88,9 @@ def _fitter(sampler: Sampler, target: Target, tuning: Tuning) -> Fitter:
 
 def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
     reading = case.meter.read(fit, cell.loo)
-    measures = {measure.name: float(measure.value(reading.totals)) for measure in cell.measures}
-    attempt = Attempt(fit, Status.OK, measures, Diagnostics())
+    totals = reading.totals._replace(beta=cell.learner.beta)
+    measures = {measure.name: float(measure.value(totals)) for measure in cell.measures}
+    attempt = Attempt(fit, Status.OK, {measure.name: math.nan for measure in cell.columns} | measures, Diagnostics())
     if isinstance(fit, Draws):
         attempt = _judge_chains(case, attempt, fit, reading)
     if not all(map(math.isfinite, measures.values())):
