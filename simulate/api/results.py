@@ -1,12 +1,13 @@
 """A finished results folder. Opening one reads CSV and JSON only: it unpickles nothing and runs nothing."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simulate.errors import InputError, one_line
+from simulate.errors import InputError, RunError, one_line
 from simulate.storage import tables
 from simulate.storage.files import locked, write_together
 from simulate.storage.manifest import MANIFEST, Manifest, encode, read_manifest
@@ -14,8 +15,10 @@ from simulate.storage.manifest import MANIFEST, Manifest, encode, read_manifest
 if TYPE_CHECKING:
     import pandas as pd
 
+    from simulate.report.run import Run
+
 _COLUMNS = {
-    "summary.csv": ["cell", "model", "n", "sampler", "replications", "failed", "two_n_G", "two_n_G_se", "rlct"],
+    "summary.csv": ["cell", "model", "n", "sampler", "design", "replications", "failed", "target_met", "two_n_G"],
     "limits.csv": ["model", "measure", "limit", "limit_se", "half_width", "theory", "verdict", "note"],
     "replications.csv": ["cell", "replication", "status"],
 }
@@ -29,6 +32,8 @@ class Results:
     summary: "pd.DataFrame" = field(repr=False)
     limits: "pd.DataFrame" = field(repr=False)
     manifest: Manifest = field(repr=False)
+    further: "Mapping[str, pd.DataFrame]" = field(repr=False, default_factory=dict)
+    """Any other tables of the run, by file name."""
 
     @cached_property
     def replications(self) -> "pd.DataFrame":
@@ -42,11 +47,29 @@ class Results:
         """The number of failed fits."""
         return int(self.summary["failed"].sum())
 
-    def write_report(self) -> Path:
-        """Make the figures and `report.html` again from the tables, and return the page's path."""
+    def write_report(self, x: str | None = None) -> Path:
+        """Make the figures, `report.html` and `summary.tex` again from the tables, and return the page's path.
+
+        Args:
+            x: The swept number to put on the figures' x axis, in place of the default.
+        """
         with locked(self.path):
-            publish(load(self.path), {})
+            faults = _write(load(self.path), {}, x)
+        if faults:
+            raise RunError(_incomplete(self.path, faults))
         return self.path / "report.html"
+
+    def as_run(self, x: str | None = None) -> "Run":
+        """The tables as the report and the terminal read them."""
+        from simulate.report.run import Run
+
+        return Run.of(self.summary, self.limits, self.manifest, self.further, x)
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from simulate.report import notebook
+
+        return notebook(self.as_run())
 
 
 def load(folder: str | Path) -> Results:
@@ -56,29 +79,74 @@ def load(folder: str | Path) -> Results:
     if manifest is None:
         unfinished = "; its run has not finished, and the same command goes on" if (folder / "blocks").is_dir() else ""
         raise InputError(f"{folder} is not a results folder: it has no valid {MANIFEST}{unfinished}")
-    return Results(folder, _read(folder / "summary.csv"), _read(folder / "limits.csv"), manifest)
+    text = _text_parameters(manifest)
+    summary, limits = (_read(folder / name, text) for name in ("summary.csv", "limits.csv"))
+    further = {name: _read(folder / Path(name).name, text) for name in manifest.get("tables", [])}
+    return Results(folder, summary, limits, manifest, further)
 
 
-def _read(path: Path) -> "pd.DataFrame":
+def _text_parameters(manifest: Manifest) -> set[str]:
+    """Those that the experiment sets to text. Release 0.1.0 did not mark text such as 007 in its tables."""
+    from simulate.values import listed
+
+    models = manifest["experiment"].get("model", [])
+    return {key for table in models for key, value in table.items() if str in map(type, listed(value))}
+
+
+def _read(path: Path, text: Collection[str] = ()) -> "pd.DataFrame":
     try:
-        table = tables.decode(path)
+        table = tables.decode(path, text)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path} ({one_line(error)}); running the experiment again writes it") from None
-    for column in _COLUMNS[path.name]:
+    for column in _COLUMNS.get(path.name, []):
         if column not in table:
             raise InputError(f"{path} has no column {column}; running the experiment again writes it")
     return table
 
 
 def publish(results: Results, files: Mapping[str, Iterable[bytes]]) -> None:
-    """Write `files`, the report and the manifest together, and remove the figures that no longer apply."""
-    from simulate.report import render
+    """Write `files`, the report and the manifest together. A fault in the report is a warning, and costs no table."""
+    if faults := _write(results, files):
+        warnings.warn(_incomplete(results.path, faults), RuntimeWarning, stacklevel=3)
 
-    report = render(results.summary, results.limits, results.manifest)
-    old = (read_manifest(results.path) or {}).get("report", [])
-    results.manifest["report"] = list(report)
-    contents = {**files, **{name: [content] for name, content in report.items()}, MANIFEST: [encode(results.manifest)]}
-    write_together({results.path / name: chunks for name, chunks in contents.items()})
-    for path in (results.path / "figures").glob("*"):
-        if (name := f"figures/{path.name}") in old and name not in report:
+
+def _incomplete(folder: Path, faults: list[str]) -> str:
+    return f"the tables in {folder} are whole, but a part of the report could not be made ({'; '.join(faults)})"
+
+
+def _write(results: Results, files: Mapping[str, Iterable[bytes]], x: str | None = None) -> list[str]:
+    """Returns the report's faults."""
+    folder, manifest = results.path, results.manifest
+    report, faults = _report(results, x)
+    before = _made(read_manifest(folder) or {})
+    manifest |= {"tables": list(results.further), "report": list(report)}
+    contents = {**files, **{name: [content] for name, content in report.items()}, MANIFEST: [encode(manifest)]}
+    write_together({folder / name: chunks for name, chunks in contents.items()})
+    # What an earlier run or report made, and this one did not, would now show other numbers than the tables.
+    for path in (*folder.glob("*"), *folder.glob("figures/*")):
+        if path.relative_to(folder).as_posix() in before - _made(manifest) and not _is_users_own(path):
             path.unlink()
+    return faults
+
+
+def _made(manifest: Manifest) -> set[str]:
+    return {*manifest.get("report", []), *manifest.get("tables", [])}
+
+
+def _report(results: Results, x: str | None) -> tuple[dict[str, bytes], list[str]]:
+    try:
+        from simulate.report import render
+
+        files, faults = render(results.as_run(x))
+    except InputError:
+        raise
+    except Exception as error:
+        return {}, [one_line(error)]
+    return {name: content for name, content in files.items() if not _is_users_own(results.path / name)}, faults
+
+
+def _is_users_own(path: Path) -> bool:
+    """A summary.tex that someone wrote beside their results is never replaced."""
+    from simulate.report.latex import NAME, SIGNATURE
+
+    return path.name == NAME and path.is_file() and not path.read_bytes().startswith(SIGNATURE.encode())

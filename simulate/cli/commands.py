@@ -1,6 +1,7 @@
 """The `simulate` command: flags in, tables out. Heavy imports wait inside the commands that need them."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 import simulate
+from simulate.cli.streams import guarded_streams
 from simulate.errors import InputError, RunError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -101,9 +103,14 @@ def run(
 
 
 @app.command()
-def report(folder: Folder) -> None:
-    """Make the figures and report.html again, from the tables alone."""
-    print(simulate.load(folder).write_report())
+def report(
+    folder: Folder,
+    x: Annotated[
+        str | None, Option("--x", metavar="PARAMETER", help="The swept number on the figures' x axis.")
+    ] = None,
+) -> None:
+    """Make the figures, report.html and summary.tex again, from the tables alone."""
+    print(simulate.load(folder).write_report(x=x))
 
 
 @app.command()
@@ -124,8 +131,15 @@ def replay(
 
 
 def main() -> None:
-    try:
-        app()
-    except (InputError, RunError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 3)
+    with guarded_streams(), warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            app()
+        except (InputError, RunError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(2 if isinstance(error, InputError) else 3)
+
+
+def _show_warning(message: Warning | str, *_where: object, **_more: object) -> None:
+    """One line, without the place in the source."""
+    print(f"warning: {message}", file=sys.stderr)

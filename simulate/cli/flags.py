@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from typing import Any
 
 from simulate.bounds import MAX_CELLS
@@ -15,7 +15,7 @@ def value(text: str | None) -> Any:
         return None
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):  # also an integer of thousands of digits, or as many brackets
         try:
             return float(text)  # .5 and 5. are numbers to everyone but TOML
         except ValueError:
@@ -33,16 +33,18 @@ def sweep(key: str, text: str | None) -> list[Any] | None:
 
 
 def _range(key: str, text: str, room: int) -> list[float]:
+    invalid = InputError(f"{key} = {text!r} is not valid; allowed: start:stop:step, with start ≤ stop and step > 0")
     try:
         start, stop, step = map(Decimal, [*text.split(":"), "1"][:3] if text.count(":") <= 2 else [])
-        steps = int((stop - start) / step) if step > 0 and stop >= start else -1
     except (ArithmeticError, ValueError):
-        steps = -1
-    if steps < 0:
-        raise InputError(f"{key} = {text!r} is not valid; allowed: start:stop:step, with start ≤ stop and step > 0")
-    if steps >= room:
-        raise InputError(f"{key} = {text!r} has too many values; allowed: at most {MAX_CELLS:,} cells or rows")
-    return [float(start + k * step) for k in range(steps + 1)]
+        raise invalid from None
+    if not (all(number.is_finite() for number in (start, stop, step)) and step > 0 and stop >= start):
+        raise invalid
+    with localcontext(traps=[]):  # an overflow gives infinity
+        # Compared as a Decimal: making an int of 1e999999 takes many seconds.
+        if (steps := (stop - start) / step) >= room:
+            raise InputError(f"{key} = {text!r} has too many values; allowed: at most {MAX_CELLS:,} cells or rows")
+        return [float(start + k * step) for k in range(int(steps) + 1)]
 
 
 def assignments(texts: Iterable[str]) -> dict[str, Any]:

@@ -1,101 +1,119 @@
 """What the command shows: the tables and verdicts on stdout, and remarks on stderr."""
 
-import math
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+import pandas as pd
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from simulate.api.results import Results
-from simulate.values import as_text
+from simulate.cli.streams import as_printed
+from simulate.estimation.limits import CONFIDENCE
+from simulate.report import text
+from simulate.report.blocks import Column
+from simulate.report.run import NO_THEORY, Run
+from simulate.report.sections.means import mean_columns
+from simulate.report.sections.verdicts import limit_columns, pressing_limits, reasons
 
-_MAX_ROWS = 200
-_TITLES = {"two_n_G": "2nG", "two_n_T": "2nT", "two_n_WAIC": "WAIC", "two_n_LOO": "LOO", "rlct": "rlct", "nu": "nu"}
+WIDTH = 100
+MAX_ROWS = 200
+_SETTINGS_WIDTH = 40  # leaves room for the widest group of results
+_GAP = 2
 _COLOURS = {"agrees": "green", "disagrees": "bold red", "inconclusive": "yellow"}
 
 
 def show(results: Results) -> None:
     """Print the means beside theory, and then the verdicts."""
-    console = Console(markup=False, highlight=False, emoji=False, width=10_000)
-    columns = list(results.summary.columns)
-    labels = columns[columns.index("model") : columns.index("n")]
-    varied = [key for key in labels if results.summary[key].nunique(dropna=False) > 1]
-    first = results.summary.iloc[0].to_dict()
-    shared = [f"{key} {_text(first[key])}" for key in [*labels, "sampler"] if key not in varied]
-    console.print(", ".join(shared), end="\n\n")
-    console.print(_means(results.summary.to_dict("records"), varied))
-    console.print()
-    console.print(_verdicts(results.limits.to_dict("records"), varied))
-    counts = results.limits.dropna(subset="theory")["verdict"].value_counts()
-    if len(counts) and results.limits["limit"].notna().any():
-        totals = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-        console.print(f"\nVerdicts, from 99% intervals that hold together: {totals}.")
-    for remark in _remarks(results):
+    run = results.as_run()
+    samplers = text.in_words(run.summary["sampler"].dropna().unique())
+    say(f"{run.sweep.fixed(run.summary.index)}; sampler {samplers}")
+    _show_means(run)
+    _show_verdicts(run)
+    for remark in _remarks(run):
         print(remark, file=sys.stderr)
+    print(f"Tables and report.html are in {results.path}", file=sys.stderr)
 
 
-def _table(titles: list[str], rows: int) -> Table:
-    caption = f"The first {_MAX_ROWS} of {rows:,} rows." if rows > _MAX_ROWS else None
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1), caption=caption)
-    for title in titles:
-        table.add_column(title, justify="right")
-    return table
+def say(words: str) -> None:
+    if words:
+        _console().print(as_printed(words))
 
 
-def _means(rows: list[dict[Any, Any]], labels: list[str]) -> Table:
-    # rlct is the point of a model whose theory has no μ.
-    singular = any(math.isnan(row["two_n_T_theory"]) for row in rows)
-    measures = ["two_n_G", "two_n_T", *(["rlct"] if singular else [])]
-    titles = [title for name in measures for title in (f"{_TITLES[name]} ± SE", "theory")]
-    table = _table(["cell", *labels, "n", "fits", *titles], len(rows))
-    for row in rows[:_MAX_ROWS]:
-        pairs = [(_interval(row[name], row[f"{name}_se"]), _number(row[f"{name}_theory"])) for name in measures]
-        table.add_row(*(_text(row[key]) for key in ["cell", *labels, "n", "replications"]), *sum(pairs, ()))
-    return table
+def show_table(labels: Sequence[Column], groups: Sequence[Sequence[Column]]) -> None:
+    """Groups of columns beside their row labels. Those that do not fit go on in a table below."""
+    tables: list[list[Column]] = []
+    for group in groups:
+        filled = [column for column in group if any(column.texts)]
+        if not tables or _width([*tables[-1], *filled]) > WIDTH:
+            tables.append(list(labels))
+        tables[-1] += filled
+    for columns in tables:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, _GAP - 1))
+        for heading, _, is_number in columns:
+            justify, widest = ("right", None) if is_number else ("left", _SETTINGS_WIDTH)
+            table.add_column(as_printed(heading), justify=justify, max_width=widest, overflow="fold")  # type: ignore[arg-type]
+        for row in zip(*(column.texts for column in columns), strict=True):
+            table.add_row(*(Text(as_printed(words), _COLOURS.get(words, "")) for words in row))
+        _console().print("", table)
 
 
-def _verdicts(rows: list[dict[Any, Any]], labels: list[str]) -> Table | str:
-    estimated = [row for row in rows if math.isfinite(row["limit"])]
-    if not estimated:
-        notes = dict.fromkeys(row["note"] for row in rows if math.isfinite(row["theory"]))
-        return f"inconclusive: {'; '.join(notes or [rows[0]['note']])}"
-    table = _table([*labels, "measure", "limit ± half-width", "theory", "verdict"], len(rows))
-    table.columns[-1].justify = "left"
-    for row in rows[:_MAX_ROWS]:
-        verdict = row["verdict"] + (f" ({row['note']})" if isinstance(row["note"], str) else "")
-        numbers = _interval(row["limit"], row["half_width"]), _number(row["theory"])
-        shown = Text(verdict, _COLOURS[row["verdict"]]) if math.isfinite(row["theory"]) else "no theory"
-        table.add_row(*(_text(row[key]) for key in labels), _TITLES[row["measure"]], *numbers, shown)
-    return table
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False, width=WIDTH)
 
 
-def _remarks(results: Results) -> Iterator[str]:
-    summary = results.summary
-    has_mean = summary["two_n_G"].notna()
+def _width(columns: Sequence[Column]) -> int:
+    widths = (max(cell_len(as_printed(words)) for words in (column.heading, *column.texts)) for column in columns)
+    return sum(min(width, _SETTINGS_WIDTH) + _GAP for width in widths) - _GAP
+
+
+def _settings(run: Run, rows: pd.DataFrame) -> list[Column]:
+    """A column for each setting that varies; or, where they would crowd out the results, one for all."""
+    varying = run.sweep.varying(rows.index)
+    columns = [Column(str(key), varying[key].tolist()) for key in varying]
+    return (
+        columns if _width(columns) < _SETTINGS_WIDTH - _GAP else [Column("series", run.sweep.labels(rows.index), False)]
+    )
+
+
+def _show_means(run: Run) -> None:
+    cells = run.summary.head(MAX_ROWS)
+    cell, n, fits = (
+        Column(heading, [str(value) for value in cells[name]])
+        for heading, name in (("cell", "cell"), ("n", "n"), ("fits", "replications"))
+    )
+    show_table([cell, *_settings(run, cells), n, fits], [mean_columns(cells, measure) for measure in run.main_measures])
+    say(text.left_out(len(cells), len(run.summary), "cells"))
+
+
+def _show_verdicts(run: Run) -> None:
+    if not run.has_limits:
+        why = "; ".join(reasons(run).index)
+        say(f"\ninconclusive: {why}" if why else "\nThere is no theory to compare with.")
+        return
+    rows = pressing_limits(run, MAX_ROWS)
+    notes = {note: str(number) for number, note in enumerate(filter(None, rows["note"].unique()), start=1)}
+    measure, *columns = limit_columns(rows)
+    columns.append(Column("note", [notes.get(note, "") for note in rows["note"]]))
+    show_table([*_settings(run, rows), measure], [columns])
+    say(text.left_out(len(rows), len(run.limits), "rows"))
+    say("".join(f"\nNote {number}: {note}" for note, number in notes.items()))
+    counts = run.outcomes.value_counts().drop(NO_THEORY, errors="ignore")
+    if totals := ", ".join(f"{count} {verdict}" for verdict, count in counts.items()):
+        say(f"\nVerdicts, from {CONFIDENCE:.0%} intervals that hold together: {totals}.")
+
+
+def _remarks(run: Run) -> Iterator[str]:
+    summary, asked = run.summary, run.manifest["experiment"]["design"]
     cases = {
-        "reached the cap on replications before target_se": summary["target_met"].eq(False) & has_mean,
-        "used independent datasets, as sobol needs a regression with n ≥ dim": summary["design"].ne(
-            results.manifest["experiment"]["design"]
-        ),
+        "reached the cap on replications before target_se": run.missed_target & summary["two_n_G"].notna(),
+        f"used independent datasets, as {asked} needs a regression with n ≥ dim": summary["design"].eq("independent")
+        & (asked != "independent"),
         "had failed fits; see status in replications.csv": summary["failed"].gt(0),
     }
     for remark, applies in cases.items():
         if cells := summary["cell"][applies].tolist():
             yield f"Cells that {remark}: {', '.join(map(str, cells[:20]))}{' …' * (len(cells) > 20)}"
-    yield f"Tables and report.html are in {results.path}"
-
-
-def _text(value: Any) -> str:
-    return as_text(value) if value == value else ""
-
-
-def _number(value: float) -> str:
-    return "" if math.isnan(value) else f"{value:.4f}"
-
-
-def _interval(value: float, error: float) -> str:
-    return _number(value) + ("" if math.isnan(error) else f" ± {error:.4f}")

@@ -1,36 +1,61 @@
-"""The figures and the page of a run, made from its tables alone."""
+"""The page, the figures and the LaTeX table of a run, made from its tables and its manifest alone.
 
-from typing import Any
+A new section is a file in `sections/` and a line below. A new figure is a file in `figures/` and a line there.
+"""
 
-import pandas as pd
+from typing import NamedTuple
 
-from simulate.report.canvas import export
-from simulate.report.columns import finite
-from simulate.report.comparisons import criteria, known_rlct, residuals
-from simulate.report.over_distance import over_distance
-from simulate.report.over_n import over_n, picks_null
-from simulate.report.page import page
+from simulate.errors import one_line
+from simulate.report import latex
+from simulate.report.blocks import Alert, Image, Section
+from simulate.report.page import fragment, page
+from simulate.report.run import Run
+from simulate.report.sections.diagnostics import diagnostics
+from simulate.report.sections.gaps import distance_from_theory
+from simulate.report.sections.means import means
+from simulate.report.sections.opening import measures, opening, title
+from simulate.report.sections.repeat import repeat
+from simulate.report.sections.verdicts import verdicts
 
-__all__ = ["render"]
+PAGE = "report.html"
+
+BEFORE_FIGURES = (opening, measures, distance_from_theory)
+AFTER_FIGURES = (verdicts, means, diagnostics, repeat)
+IN_A_NOTEBOOK = (opening, verdicts, means)
 
 
-def render(summary: pd.DataFrame, limits: pd.DataFrame, manifest: dict[str, Any]) -> dict[str, bytes]:
-    """Return `report.html`, and each figure as `figures/<name>.png` and `.pdf`, by relative path.
+class Report(NamedTuple):
+    files: dict[str, bytes]
+    """By their paths in the results folder."""
+    faults: list[str]
+    """Why a part is missing."""
 
-    Nothing is written, and the same tables give the same bytes. Only the figures that suit the sweep are drawn.
-    """
-    summary, limits = finite(summary), finite(limits)
-    charts = [
-        *over_distance(summary),
-        *known_rlct(summary),
-        *over_n(summary, limits),
-        *picks_null(summary),
-        *criteria(summary),
-        *residuals(summary),
+
+def render(run: Run) -> Report:
+    """Nothing is written, and the same tables give the same bytes."""
+    images, faults = _figures(run)
+    sections = [
+        *(section(run) for section in BEFORE_FIGURES),
+        Section(
+            "figures", "Figures", [*(Alert(f"A figure could not be drawn ({fault}).") for fault in faults), *images]
+        ),
+        *(section(run) for section in AFTER_FIGURES),
     ]
-    images = [export(chart) for chart in charts]
-    files = {"report.html": page(summary, limits, manifest, images)}
+    files = {PAGE: page(title(run), sections), latex.NAME: latex.latex(run)}
     for image in images:
-        files[f"figures/{image.name}.png"] = image.png
-        files[f"figures/{image.name}.pdf"] = image.pdf
-    return files
+        files |= {f"figures/{image.name}.png": image.png, f"figures/{image.name}.pdf": image.pdf}
+    return Report(files, faults)
+
+
+def notebook(run: Run) -> str:
+    return fragment(section(run) for section in IN_A_NOTEBOOK)
+
+
+def _figures(run: Run) -> tuple[list[Image], list[str]]:
+    if len(run.summary) == 1:
+        return [], []  # one cell has nothing to be drawn against, and so does not wait for Matplotlib
+    try:
+        from simulate.report import figures
+    except Exception as error:  # Matplotlib reads the user's settings as it is imported, and raises on bad ones
+        return [], [one_line(error)]
+    return figures.draw(run, figures.OF_A_RUN)
