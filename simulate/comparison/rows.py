@@ -6,8 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from simulate.bounds import MAX_ENTRIES, MAX_N
+from simulate.comparison import obstacles
 from simulate.comparison.known import known, limits_of
-from simulate.estimation import limits
+from simulate.comparison.verdicts import Claimed, Verdict, is_vague, judge, multiplier
+from simulate.estimation.limits import Limit, Series, extrapolate
 from simulate.runner.tracker import Outcome
 from simulate.storage.tables import Row
 from simulate.values import as_field
@@ -37,35 +40,27 @@ def _summary_row(outcome: Outcome, label: Row, theory: dict[str, float]) -> Row:
     cell = outcome.cell
     row = {"cell": cell.index, **label, "n": cell.n, "sampler": cell.sampler, "design": cell.design}
     row |= {"replications": outcome.replications, "failed": outcome.failed, "target_met": outcome.target_met}
-    for name, mean, se, raw in zip(outcome.names, *(values.tolist() for values in outcome.means), strict=True):
-        row |= {name: mean, f"{name}_se": se, f"{name}_raw": raw, f"{name}_theory": theory.get(name)}
+    for name, mean, se, raw, sd in zip(outcome.names, *(values.tolist() for values in outcome.means), strict=True):
+        row |= {name: mean, f"{name}_se": se, f"{name}_sd": sd, f"{name}_raw": raw}
+        row[f"{name}_theory"] = theory.get(name)
     return row | outcome.diagnostics.columns()
 
 
 def _limit_row(group: Sequence[Outcome], name: str, theory: float, theory_error: float, comparisons: int) -> Row:
-    model, k = group[0].cell.model, group[0].names.index(name)
-    points = sorted((outcome.cell.n, outcome.means.mean[k], outcome.means.se[k]) for outcome in group)
-    n, mean, se = np.reshape([point for point in points if point[0] >= model.convergence().onset], (-1, 3)).T
-    limit = limits.extrapolate(n, mean, se, model.convergence().rate)
-    fewest = min(outcome.replications for outcome in group)
-    half_width = limit.se * limits.multiplier(comparisons, fewest) + (theory_error if math.isfinite(theory) else 0)
-    if obstacle := _obstacle(group, theory, fewest, len(n)):
-        verdict, note = "inconclusive", obstacle
+    model, k = group[0].cell.learner.model, group[0].names.index(name)
+    used = obstacles.usable(group)
+    points = [(outcome.cell.n, outcome.means.mean[k], outcome.means.se[k]) for outcome in used]
+    n, mean, se = np.reshape(points, (-1, 3)).T
+    series = Series(n, mean, se, *model.convergence())
+    fewest = min(outcome.replications for outcome in used or group)
+    claimed = Claimed(theory, theory_error if math.isfinite(theory) else 0, multiplier(comparisons, fewest))
+    limit = extrapolate(series)
+    vague = is_vague(limit, series)
+    unknown = "no theory to compare with" + ", and the limit is too uncertain to give" * vague
+    if obstacle := obstacles.fault(group) or (unknown if math.isnan(theory) else obstacles.shortage(group)):
+        verdict, note = Verdict.INCONCLUSIVE, obstacle
     else:
-        verdict, note = limits.verdict(limit, half_width, theory)
-    row = {"measure": name, "limit": limit.value, "limit_se": limit.se, "half_width": half_width, "theory": theory}
-    return row | {"verdict": verdict, "note": note}
-
-
-def _obstacle(group: Sequence[Outcome], theory: float, fewest: int, sizes: int) -> str:
-    """What keeps any verdict from being given."""
-    if math.isnan(theory):
-        return "no theory to compare with"
-    if any(outcome.failed for outcome in group):
-        return "some fits failed: see status in replications.csv"
-    if sizes < limits.MIN_SIZES:
-        large = f" of at least {math.ceil(group[0].cell.model.convergence().onset):,}" if sizes < len(group) else ""
-        return f"a limit needs {limits.MIN_SIZES} or more n{large}"
-    if fewest < limits.MIN_REPLICATIONS:
-        return f"a verdict needs {limits.MIN_REPLICATIONS} or more replications in each cell"
-    return ""
+        verdict, note = judge(series, claimed, min(MAX_N, MAX_ENTRIES // model.point_size))
+    shown = Limit() if vague else limit
+    row = {"measure": name, "limit": shown.value, "limit_se": shown.se, "half_width": claimed.half_width(shown)}
+    return row | {"theory": theory, "verdict": verdict, "note": note}

@@ -1,13 +1,25 @@
-"""Control variates: functions of a dataset whose mean is zero by the way it is drawn. They use no theory."""
+"""Control variates: functions of a dataset whose mean is zero by the way it is drawn. They use no theory.
 
-import math
+They follow the expansion of a quadratic loss in the noise g and in the `fluctuations`. Their coefficients are fitted to
+the rows, so a control that does not suit the learner costs a little precision and adds no bias.
+"""
+
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from simulate.estimation.fluctuations import Fluctuations, Form, fluctuations
+from simulate.estimation.shrinkage import Shrinkage, shrinkage, shrunk_means, shrunk_terms
 from simulate.models.truths import RegressionDataset
 from simulate.values import Array
+
+_LEADING = 3  # the entries of g that get controls of their own; a curve f(b) has nearly all its length in these
+_COSINE_ORDER = 3  # 19 cosines of three entries
+
+# Vectors, by their coefficients of the truth √n·w0 and of z = truth + g.
+_TRUTH, _Z = np.eye(2)
+_G = _Z - _TRUTH
 
 
 class Polar(NamedTuple):
@@ -23,61 +35,71 @@ class Polar(NamedTuple):
         return self.along * self.axis + self.across
 
 
-QUADRATIC = 3
-"""So many of the controls, at the front, are all that a regular model needs in the limit."""
-
-_BENDS = np.array([2, 0.7, 6])
-_LEADING = 3
-
-
 def control_variates(polar: Polar, dataset: RegressionDataset, radial: bool) -> Array:
-    """The most useful come first, since a small cell can afford only a few."""
-    x, r2, size = polar.along, float(np.vdot(polar.across, polar.across)), polar.axis.size
-    radius, shifted = r2 - (size - 1), polar.distance + x
-    # E[∇·F(g) − g·F(g)] = 0 for any smooth field F (Stein). These fields point along the estimate √n·w0 + g, and
-    # along the axis, and fade with the estimate's squared length s.
-    s = shifted**2 + r2
-    fade = 1 / (1 + s / (size * _BENDS))
-    slope = -(fade**2) / (size * _BENDS)
-    stein = np.column_stack([(size - x * shifted - r2) * fade + 2 * s * slope, 2 * shifted * slope - x * fade]).ravel()
-    # The inputs and the raw noise are independent of g, so any function of g may multiply their fluctuations.
-    trace, aa, ac, cc = _fluctuations(polar, dataset)
-    own = shifted**2 * aa + 2 * shifted * ac + cc
-    quadratic, bounded = ((), ()) if radial else _directional(polar.g.ravel()[:_LEADING])
-    first = [[x * x - 1, radius, x], quadratic, stein[:4], trace, cc, x * ac, x * x * aa, aa, fade[0] * own]
-    second = [stein[4:], fade[0] * trace, bounded, ac, x * aa, fade[0] * (shifted * aa + ac), fade[0] ** 2 * own]
-    third = [x * trace, r2 * trace, x * cc, [x**3 - 3 * x, x * radius, (x * x - 1) * radius]]
-    return np.concatenate([*first, *second, *third])
+    """All the controls of one dataset. `radial` says that the prior of w is the same in every direction."""
+    n, size, truth = len(dataset.features), polar.axis.size, polar.distance * polar.axis
+    x, r2 = polar.along, np.vdot(polar.across, polar.across)
+    along = np.asarray(polar.distance + x)
+    s = along**2 + r2
+    u, found = shrinkage(s, size, n), fluctuations(dataset, truth, truth + polar.g)
+    products = np.array([[polar.distance**2, polar.distance * along], [polar.distance * along, s]])
+    return np.array(
+        [
+            *(x, x * x - 1, r2 - (size - 1)),  # x is N(0, 1) and r² is χ²; a regular learner needs no more of g
+            *(shrunk_terms(u.mean, along, s) - shrunk_means(polar.distance, size, n)),
+            *_first_order(found.inputs, u, products),
+            *_of_inputs(found, u),
+            *_of_noise(found, u),
+            *([] if radial else _directional(polar.g.ravel()[:_LEADING])),
+        ]
+    )
 
 
-def _directional(g: Array) -> tuple[Array, Array]:
-    """Hermite polynomials and cosines in the leading entries of g, for priors that tell directions apart."""
+def _first_order(inputs: Form, u: Shrinkage, products: Array) -> list[Array]:
+    """How D moves the stand-in's two losses, ‖m̄ − truth‖² and −2·(log-likelihood ratio of m̄), to first order.
+
+    D adds bᵀm − mᵀDm/2 to the log-likelihood of m, with b = D·(truth + z)/2. The posterior mean m̄ = (1 − u)·z moves by
+    its covariance with that: Δ = (1 − u)·b − E[(1 − u)²]·Dz + k·z, with k = Var u·(zᵀb − tr D/2) − c·zᵀDz/2 and
+    c = Cov[1 − u, (1 − u)²]. `products` holds the inner products of (truth, z).
+    """
+    keep, middle = 1 - u.mean, (_TRUTH + _Z) / 2
+    error = keep * _Z - _TRUTH
+    c = 2 * keep * u.variance - u.third
+    k = u.variance * (inputs(_Z, middle) - inputs.trace / 2) - c * inputs(_Z, _Z) / 2
+
+    def moved(vector: Array) -> Array:
+        """vectorᵀΔ."""
+        return np.asarray(inputs(vector, keep * middle - (keep**2 + u.variance) * _Z) + k * (vector @ products @ _Z))
+
+    direct = keep**2 * inputs(_Z, _Z) - inputs(_TRUTH, _TRUTH) - 2 * inputs(error, middle)
+    return [2 * moved(error), direct - 2 * u.mean * moved(_Z)]
+
+
+def _of_inputs(found: Fluctuations, u: Shrinkage) -> list[Array | float]:
+    """A regular learner's loss is gᵀ(I + D)⁻¹g = ‖g‖² − gᵀDg + gᵀD²g − …; these are its terms, plain and shrunk."""
+    inputs, squared, error = found.inputs, found.inputs_squared, (1 - u.mean) * _Z - _TRUTH
+    first = np.outer([1, u.mean], [inputs.trace, inputs(_G, _G)]).ravel()
+    return [*first, squared.trace, squared(error, error), u.variance * squared(_Z, _Z), found.inverse]
+
+
+def _of_noise(found: Fluctuations, u: Shrinkage) -> list[Array | float]:
+    """The residuals' part in the second and third cumulants of a training point's log-likelihood.
+
+    The second is Σ (r_i² − E r_i²)·ẽ_iᵀ·Cov[m]·ẽ_i: with Cov[m] = I, and with that of the stand-in.
+    """
+    shrunk = (1 - u.mean) * found.noise_trace + u.variance * found.noise_along
+    return [found.noise_trace, shrunk, *(u.variance * found.odd_in_noise)]
+
+
+def _directional(g: Array) -> Array:
+    """For priors that tell directions apart: g_j, g_j·g_k − δ_jk, and Π cos(π·k_j·Φ(g_j)), as Φ(g_j) is uniform."""
     from scipy.special import ndtr
 
     pairs, orders = _indices(len(g))
-    quadratic = np.concatenate([(np.outer(g, g) - np.eye(len(g)))[pairs], g])
-    return quadratic, np.cos(np.pi * orders * ndtr(g)).prod(axis=1)
+    return np.concatenate([g, (np.outer(g, g) - np.eye(len(g)))[pairs], np.cos(np.pi * orders * ndtr(g)).prod(axis=1)])
 
 
 @cache
 def _indices(size: int) -> tuple[tuple[Array, ...], Array]:
-    orders = sorted((order for order in np.ndindex((5,) * size) if 0 < sum(order) <= 4), key=sum)
+    orders = [order for order in np.ndindex((_COSINE_ORDER + 1,) * size) if 0 < sum(order) <= _COSINE_ORDER]
     return np.triu_indices(size), np.array(orders)
-
-
-def _fluctuations(polar: Polar, dataset: RegressionDataset) -> Array:
-    """Two matrices of mean zero, EᵀE/n − I and the mean of (ξ² − 1)·eeᵀ, as (contraction, matrix).
-
-    The contractions are the trace, and the forms in (axis, axis), (axis, across) and (across, across).
-    """
-    features, noise, gram = dataset.features, dataset.raw_noise, dataset.gram
-    n, outputs = noise.shape
-    directions = np.stack([polar.axis, polar.across])
-    scores = np.einsum("dno,no->dn", features @ directions, noise)
-    flat = directions.reshape(2, -1)
-    forms = flat @ (gram @ directions).reshape(2, -1).T
-    trace = np.einsum("nj,nj->n", features, features) @ np.einsum("no,no->n", noise, noise)
-    upper = ([0, 0, 1], [0, 1, 1])
-    of_inputs = [np.trace(gram) - n * len(gram), *(forms - n * flat @ flat.T)[upper]]
-    of_noise = [trace - outputs * np.trace(gram), *(scores @ scores.T - forms)[upper]]
-    return np.asarray(np.column_stack([of_inputs, of_noise]) / math.sqrt(n))

@@ -19,10 +19,12 @@ from simulate.models.truths import Dataset, RegressionTruth, truth_of
 from simulate.values import Array, padded
 
 SCRAMBLES = 64
+"""A standard error from so many independent groups is good to 1/√(2·63) = 9%."""
 
-_SOBOL_DIMS = 8
-_SOBOL_BITS = 30
-_PAGE = 64
+# Stored rows are replayed from their index, so none of these may change under the name `sobol`.
+_SOBOL_DIMS = 8  # a few points to a scramble spread evenly only in the first coordinates; the rest are independent
+_SOBOL_BITS = 30  # SciPy's default; a uniform number fills in the lower bits, so that a point is exactly uniform
+_PAGE = 64  # the points of a scramble that are made at once
 
 
 class Stream(IntEnum):

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.estimation.controls import QUADRATIC
 from simulate.estimation.design import SCRAMBLES
 from simulate.values import Array
 
-_ROWS_PER_CONTROL = 16
-_MIN_ROWS = 4 * SCRAMBLES  # with fewer, the corrected rows are too skewed for their spread to be trusted
+_ROWS_PER_CONTROL = 4
+"""Fitting K coefficients on N rows multiplies the variance by about 1/(1 − K/N), so by 4/3 at most."""
+_MIN_ROWS = 32
+"""With fewer, the spread of the corrected rows is itself too uncertain."""
 
 
 class Means(NamedTuple):
@@ -18,12 +19,17 @@ class Means(NamedTuple):
     mean: Array
     se: Array
     raw: Array
+    """The plain mean of the rows."""
+    sd: Array
+    """Their standard deviation."""
 
 
 class Tally:
-    """Sums of products of (1, controls, measures), for each scramble.
+    """Sums of products of (1, controls, measures), for each group of replications.
 
-    Independent datasets have no controls and no scrambles: there each row is a group of its own.
+    Replication r is in group r % 64, which under `sobol` is its scramble. The groups must be independent, and the
+    controls must have mean zero; nothing else is assumed of them, and their order and scale do not matter. Rows without
+    controls are independent, and get the plain mean and standard error.
     """
 
     def __init__(self, controlled: Array) -> None:
@@ -39,45 +45,51 @@ class Tally:
         rows = np.column_stack([np.ones(len(measures)), controls, np.nan_to_num(measures, posinf=0, neginf=0)])
         if not self.count:
             self._products = np.zeros((SCRAMBLES, rows.shape[1], rows.shape[1]))
-        for replication, row in enumerate(rows, self.count):
-            self._products[replication % SCRAMBLES] += np.outer(row, row)
-        self.count += len(rows)
+        # A group gets its rows one at a time, so that rounding does not depend on how they were split into blocks.
+        for start in range(0, len(rows), SCRAMBLES):
+            part = rows[start : start + SCRAMBLES]
+            self._products[(self.count + np.arange(len(part))) % SCRAMBLES] += part[:, :, None] * part[:, None]
+            self.count += len(part)
 
     def means(self) -> Means:
+        """The estimates from the replications so far."""
         first = self._products.shape[1] - len(self._controlled)
         products = self._products[: self.count]
-        sizes, sums = products[:, 0, 0], products[:, 0, first:]
-        mean = raw = sums.sum(axis=0) / self.count
-        if first == 1:
-            groups, squares = self.count, np.diag(products.sum(axis=0))[1:] - self.count * raw**2
+        total = products.sum(axis=0)
+        mean = raw = total[0, first:] / self.count
+        if self.count == 1:
+            se = sd = np.nan * raw
         else:
-            used = min(first - 1, self.count // _ROWS_PER_CONTROL) if self.count >= _MIN_ROWS else 0
-            sums = sums - self._controlled * self._corrections(1 + used, first) if used else sums
-            mean = sums.sum(axis=0) / self.count
-            groups, squares = len(sizes), ((sums - np.outer(sizes, mean)) ** 2).sum(axis=0)
-            squares /= (1 - used / self.count) ** 2  # for the fitted coefficients, as the jackknife would
-            squares += self._controlled * self._unseen(1 + used, first)
-        se = np.sqrt(np.maximum(squares, 0) * groups / (groups - 1)) / self.count if groups > 1 else np.nan * raw
-        return Means(*(np.where(self._finite, values, np.nan) for values in (mean, se, raw)))
+            sd = np.sqrt(np.maximum(np.diag(total)[first:] - self.count * raw**2, 0) / (self.count - 1))
+            mean, se = self._from_groups(products, first) if first > 1 else (raw, sd / np.sqrt(self.count))
+        return Means(*(np.where(self._finite, values, np.nan) for values in (mean, se, raw, sd)))
 
-    def _corrections(self, used: int, first: int) -> Array:
-        """Each scramble's controls, times coefficients fitted on all the other scrambles: so their mean is zero."""
-        others = self._products[:, :used].sum(axis=0) - self._products[:, :used]
-        coefficients = np.linalg.solve(_ridged(others[:, :, :used]), others[:, :, first:])
-        return np.asarray(np.einsum("sc,scm->sm", self._products[:, 0, 1:used], coefficients[:, 1:]))
+    def _from_groups(self, products: Array, first: int) -> tuple[Array, Array]:
+        """The mean of y − cᵀβ, where each group's β is fitted on the other groups, so that there is no bias.
 
-    def _unseen(self, used: int, first: int) -> Array:
-        """The squared residual to allow for one dataset so rare that no scramble holds its like.
-
-        The controls fit the bulk of g closely and its tails badly, so without this a lucky sample looks too precise.
-        The later a control comes, the more of the variance that it removes lies in the tails.
+        The error has a part that each group makes alone, of variance A. It has another that each ordered pair makes, as
+        one group's controls meet the other's effect on β: with variance B, and covariance C between the two orders. The
+        spread of the corrected groups has the mean A + B, and the jackknife A + 2B + 2C.
+        Their average is the variance A + B + C, with B/2 to spare.
         """
-        products = self._products[:, :used].sum(axis=0)
-        removed = np.linalg.solve(np.linalg.cholesky(_ridged(products[:, :used])), products[:, first:]) ** 2
-        return np.asarray(np.maximum(np.arange(used) - QUADRATIC, 0) @ removed / self.count)
+        sizes, controls, sums = products[:, 0, 0], products[:, 0, 1:first], products[:, 0, first:]
+        influence = np.zeros_like(sums)
+        if self.count >= max(_ROWS_PER_CONTROL * (first - 1), _MIN_ROWS):
+            total = products[:, :first].sum(axis=0)
+            of_all, of_others = (self._controlled * _slopes(part) for part in (total, total - products[:, :first]))
+            sums = sums - np.einsum("gc,gcm->gm", controls, of_others)
+            # Leaving a group out also moves the β of every other group: to first order, as it moves the β of all.
+            influence = np.einsum("gc,gcm->gm", controls.sum(axis=0) - controls, of_others - of_all)
+        mean = sums.sum(axis=0) / self.count
+        deviations = sums - np.outer(sizes, mean)
+        spread, jackknife = (values.var(axis=0, ddof=1) for values in (deviations, deviations + influence))
+        return mean, np.sqrt(len(sizes) * (spread + jackknife) / 2) / self.count
 
 
-def _ridged(gram: Array) -> Array:
-    """Some controls coincide, or vanish."""
-    identity = np.eye(gram.shape[-1])
-    return gram * (1 + 1e-8 * identity) + 1e-12 * identity
+def _slopes(products: Array) -> Array:
+    """Least squares of the measures on (1, controls), from their products; as (control, measure)."""
+    size = products.shape[-2]
+    identity = np.eye(size)
+    # The ridge lets controls coincide or vanish. It is far too small to shrink any that tells datasets apart.
+    gram = products[..., :size] * (1 + 1e-10 * identity) + 1e-24 * identity
+    return np.asarray(np.linalg.solve(gram, products[..., size:])[..., 1:, :])

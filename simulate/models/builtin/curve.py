@@ -11,6 +11,7 @@ from pydantic import model_validator
 
 from simulate.bounds import MAX_DISTANCE
 from simulate.models.builtin.quadrature import posterior_rule
+from simulate.models.convergence import Convergence
 from simulate.models.coordinates import Coordinates
 from simulate.models.model import PyMCModel, Tensor
 from simulate.models.regression import Regression
@@ -86,6 +87,13 @@ class ScaledCurve(Regression):
 
     def true_w(self, n: int) -> Array:
         return np.asarray(self.a0 / math.sqrt(n) * self.coordinates().f(np.array(self.b0), np))
+
+    def convergence(self) -> Convergence:
+        """Given b, the prior of w has the scale ‖f(b)‖. Where that is under 1, it outweighs the data for longer."""
+        rate, onset = super().convergence()
+        curve = self.coordinates()
+        lengths = np.linalg.norm(curve.f(np.linspace(*curve.interval, 16), np), axis=1)
+        return Convergence(rate, onset * max(float(np.mean(lengths**-2)), 1))
 
     def prior_w(self) -> Tensor:
         import pymc as pm

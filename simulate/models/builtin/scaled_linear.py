@@ -89,8 +89,11 @@ class ScaledLinear(Linear):
         return _RATES.get(self.dim, REGULAR)
 
     def convergence(self) -> Convergence:
+        """Scaling b by s < 1 divides n by s². Up to dim 5, the prior's mass near a = 0 leaves large later terms."""
         rate, onset = super().convergence()
-        return Convergence(rate, onset / min(float(self.scales.min()), 1) ** 2)
+        narrowing = min(float(self.scales.min()), 1) ** -2
+        near_zero = self.dim * (PRIORS[self.prior].precision(self.dim) * narrowing - 1) if self.dim <= 5 else 0
+        return Convergence(rate, onset * narrowing + near_zero)
 
     def claim(self) -> Claim:
         if self.radial:
