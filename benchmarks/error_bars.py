@@ -1,8 +1,8 @@
-"""Are the error bars honest? Run with `make error_bars`.
+"""Are the error bars honest? Run with `make error_bars`, or name one part: `coverage` or `reference`.
 
-First, how often mean ± 2 SE covers the truth over many seeds. A cell's truth is the mean over all its seeds, which is
-14 times more precise than any one; the means of the two designs must agree. Then the default sampler against the
-reference values.
+`coverage` fits a large pool of datasets for each cell. A trial is a run of 64 of the pool's scrambles, drawn without
+replacement, and its truth is the estimate from the whole pool. `reference` holds the default sampler to values that
+were computed independently.
 """
 
 import sys
@@ -13,64 +13,94 @@ import numpy as np
 import pandas as pd
 
 import simulate
+from simulate.estimation.design import SCRAMBLES
+from simulate.estimation.means import Tally
 from simulate.experiment.plan import plan
 from simulate.runner.block import run_block
 from simulate.runner.executors import executor, worker_count
-from simulate.runner.tracker import Tracker
+from simulate.runner.tracker import FLOOR, counted
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "tests/reference/finite_n.csv", index_col=["dim", "distance", "n"])
 MEASURES = ["two_n_G", "two_n_T"]
 
-# dim, distance, n, and for each design a target that takes several hundred replications.
+# These were written down before they were first run, and none was used in choosing the estimator. After a change to the
+# estimator, choose new ones. At distances of 4 to 6, the singularity is felt only in the tails of the noise.
 CELLS = [
-    (4, 2, 1000, {"sobol": 0.003, "independent": 0.15}),
-    (3, 5, 1000, {"sobol": 0.004, "independent": 0.15}),  # the singularity is felt only in the tails of g
-    (2, 0, 30, {"sobol": 0.008, "independent": 0.1}),
-    (4, 2, 5, {"sobol": 0.035, "independent": 0.1}),
-    (6, 2, 3, {"independent": 0.1}),
+    {"dim": 2, "distance": 5, "n": 500},
+    {"dim": 3, "distance": 4.5, "n": 2000},
+    {"dim": 6, "distance": 6, "n": 1000},
+    {"dim": 4, "distance": 3, "n": 300},
+    {"dim": 5, "distance": 1, "n": 50},
+    {"dim": 2, "distance": 1, "n": 8},
+    {"dim": 1, "distance": 2, "n": 300},
+    {"dim": 3, "distance": 3, "n": 300, "sampler": "blackjax"},
+    {"dim": 3, "distance": 1, "n": 100, "design": "independent"},
+    {"a0": 3, "b0": [0.6, 0.8], "b_scales": [1, 0.5], "n": 300},
+    {"model": "scaled-polynomial", "a0": 2, "n": 100},
 ]
-FIXED = (100, 320)
-TINY = 20  # shown, but not held to 90%: no standard error of so few skewed rows reaches it
+SEEDS = range(1000, 1016)
+POINTS = 16  # of each scramble
+TRIALS = 4000
+FIXED = (256, 1024)
+STOPPED_NEAR = 512  # `target_se` is the standard error that so many replications would have
 
 
-def one_seed(dim, distance, n, design, target, seed):
-    """The outcome under each stopping rule, from the same rows."""
-    (cell,) = plan(
-        {"sampler": "exact", "design": design, "seed": seed, "n": n}, None, {"dim": dim, "distance": distance}
-    ).cells
-    rules = {f"{count} replications": Tracker(cell, count, None) for count in (TINY, *FIXED)}
-    rules["target_se"] = Tracker(cell, 10**6, target)
-    while waiting := [progress for progress in rules.values() if progress.outcome is None]:
-        block = run_block(cell, waiting[0].count, cell.block_size)
-        for progress in waiting:
-            start, size = progress.claim()
-            progress.add(start, block.first(size))
-    return [
-        {"dim": dim, "distance": distance, "n": n, "design": design, "rule": rule, "measure": measure}
-        | {key: values[k] for key, values in outcome.means._asdict().items()}
-        for rule, outcome in ((rule, progress.outcome) for rule, progress in rules.items())
-        for k, measure in enumerate(MEASURES)
+def pool_of(settings):
+    """The measures and the controls, each as (scramble, point, column)."""
+    values = {"sampler": "exact", **settings}
+    model, measures, controls = values.pop("model", None), [], []
+    for seed in SEEDS:
+        (cell,) = plan({}, model, {**values, "seed": seed}).cells
+        blocks = [run_block(cell, point * SCRAMBLES, SCRAMBLES) for point in range(POINTS)]
+        measures.append(np.stack([counted(block, MEASURES) for block in blocks], axis=1))
+        controls.append(np.stack([block.controls for block in blocks], axis=1))
+    return np.concatenate(measures), np.concatenate(controls)
+
+
+def trial(measures, controls, target, rng):
+    """The count, the means and the standard errors at which each rule stops."""
+    scrambles = rng.choice(len(measures), SCRAMBLES, replace=False)
+    # Flipping the same bits in every index of a scramble gives points that are spread as evenly as its first ones.
+    flips, tally, found = rng.integers(POINTS, size=SCRAMBLES), Tally(np.ones(len(MEASURES), dtype=bool)), {}
+    for point in range(POINTS):
+        tally.add(measures[scrambles, point ^ flips], controls[scrambles, point ^ flips])
+        may_stop = tally.count >= FLOOR and "target_se" not in found
+        if may_stop or tally.count in FIXED:
+            means = tally.means()
+            if tally.count in FIXED:
+                found[tally.count] = tally.count, means
+            if may_stop and (means.se.max() <= target or point == POINTS - 1):
+                found["target_se"] = tally.count, means
+    return found
+
+
+def scores_of(settings):
+    """A row for each trial, rule and measure, with the error in standard errors."""
+    measures, controls = pool_of(settings)
+    size, whole = len(measures) * POINTS, Tally(np.ones(len(MEASURES), dtype=bool))
+    for point in range(POINTS):
+        whole.add(measures[:, point], controls[:, point])
+    truth, rng = whole.means(), np.random.default_rng(0)
+    target = truth.se.max() * np.sqrt(size / STOPPED_NEAR)
+    label = " ".join(f"{key}={value}" for key, value in settings.items())
+    rows = [
+        # A trial is part of the pool, which brings it closer to the truth by the finite population correction.
+        (label, str(rule), measure, score / np.sqrt(1 - count / size))
+        for _ in range(TRIALS)
+        for rule, (count, means) in trial(measures, controls, target, rng).items()
+        for measure, score in zip(MEASURES, abs(means.mean - truth.mean) / means.se, strict=True)
     ]
+    return pd.DataFrame(rows, columns=["cell", "rule", "measure", "score"])
 
 
-def coverage(seeds):
-    jobs = [(*cell, design, target) for *cell, targets in CELLS for design, target in targets.items()]
+def coverage():
     with executor(worker_count()) as pool:
-        futures = [pool.submit(one_seed, *job, seed) for job in jobs for seed in range(seeds)]
-        table = pd.DataFrame([row for future in futures for row in future.result()])
-    cell = ["dim", "distance", "n"]
-    longest = table[table["rule"] == f"{FIXED[-1]} replications"]
-    pooled = longest.groupby([*cell, "measure", "design"])["mean"].agg(["mean", "sem"])
-    truth = pooled.sort_values("sem")["mean"].groupby([*cell, "measure"]).first().rename("truth")
-    table = table.join(truth, on=[*cell, "measure"])
-    table["covered"] = 100 * ((table["mean"] - table["truth"]).abs() <= 2 * table["se"])
-    shares = table.pivot_table("covered", [*cell, "design"], ["rule", "measure"], sort=False)
-    print(f"Percent of {seeds} seeds where mean ± 2 SE covers the truth\n{shares.round(1).to_string()}\n")
-    sobol, independent = (pooled.xs(design, level="design") for design in ("sobol", "independent"))
-    gaps = ((sobol["mean"] - independent["mean"]) / (sobol["sem"] ** 2 + independent["sem"] ** 2) ** 0.5).dropna()
-    print(f"The two designs' means differ by at most {gaps.abs().max():.1f} standard errors.")
-    held = shares.drop(columns=f"{TINY} replications", level="rule")
-    return bool(((held >= 90) & (held <= 99)).all(axis=None) and (gaps.abs() < 4).all())
+        table = pd.concat([future.result() for future in [pool.submit(scores_of, cell) for cell in CELLS]])
+    table = table.assign(covered=100 * (table["score"] <= 2), missed=1000 * ~(table["score"] <= 3.5))
+    covered, missed = (table.pivot_table(key, "cell", ["rule", "measure"], sort=False) for key in ("covered", "missed"))
+    print(f"Percent of {TRIALS:,} trials in which mean ± 2 SE covers the truth\n{covered.round(1).to_string()}\n")
+    print(f"Misses by 3.5 SE in 1,000 trials\n{missed.round(2).to_string()}")
+    return bool(((covered >= 92) & (covered <= 99) & (missed < 1000 / 300)).all(axis=None))
 
 
 def reference():
@@ -86,4 +116,6 @@ def reference():
 
 
 if __name__ == "__main__":
-    sys.exit(0 if all([coverage(int(sys.argv[1]) if sys.argv[1:] else 200), reference()]) else 1)
+    parts = {"coverage": coverage, "reference": reference}
+    passed = [parts[name]() for name in sys.argv[1:] or parts]
+    sys.exit(0 if all(passed) else 1)
