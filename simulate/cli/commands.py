@@ -81,7 +81,7 @@ def run(
     overwrite: Annotated[bool, Option("--overwrite", help="Start afresh, replacing the results in DIR.")] = False,
 ) -> None:
     """Run an experiment, or go on with it, and compare the results with theory."""
-    from simulate.cli import flags, terminal
+    from simulate.cli import flags
 
     settings = {"n": flags.sweep("n", n), "sampler": sampler, "design": design, "loo": loo}
     settings |= {"target_se": flags.value(target_se), "replications": flags.value(replications)}
@@ -98,6 +98,8 @@ def run(
         raise typer.Exit(130) from None
     except RunError as error:
         raise RunError(f"{error}. {go_on}") from None
+    from simulate.cli import terminal  # not before, so that a refusal does not wait for pandas
+
     terminal.show(results)
     raise typer.Exit(1 if results.failed else 0)
 

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable
-from decimal import Decimal, localcontext
+from decimal import Context, Decimal, localcontext
 from typing import Any
 
 from simulate.bounds import MAX_CELLS
@@ -40,7 +40,7 @@ def _range(key: str, text: str, room: int) -> list[float]:
         raise invalid from None
     if not (all(number.is_finite() for number in (start, stop, step)) and step > 0 and stop >= start):
         raise invalid
-    with localcontext(traps=[]):  # an overflow gives infinity
+    with localcontext(Context(traps=[])):  # an overflow gives infinity
         # Compared as a Decimal: making an int of 1e999999 takes many seconds.
         if (steps := (stop - start) / step) >= room:
             raise InputError(f"{key} = {text!r} has too many values; allowed: at most {MAX_CELLS:,} cells or rows")

@@ -61,8 +61,10 @@ class _Outlet(io.RawIOBase):
         return self._target.fileno()
 
     def write(self, data: Buffer, /) -> int:
+        if not (content := bytes(data)):  # libraries probe a stream with empty writes, and swallow the errors
+            return 0
         try:
-            self._target.write(bytes(data))
+            self._target.write(content)
             self._target.flush()
         except OSError as error:
             # Python flushes the stream once more as it exits, and that must succeed.
@@ -71,7 +73,7 @@ class _Outlet(io.RawIOBase):
             # A reader such as `head` closes the pipe because it has all that it wants.
             if self._essential and not isinstance(error, BrokenPipeError):
                 raise RunError(f"cannot write to standard output: {error.strerror}") from None
-        return memoryview(data).nbytes
+        return len(content)
 
 
 def _guarded(stream: TextIO | None, essential: bool) -> TextIO:

@@ -58,7 +58,7 @@ class Sweep:
             texts = brief
         # A parameter that changes only from one model to the next is left to the models' names.
         differs = texts.groupby("model").nunique().max() > 1
-        return texts[[key for key in texts if (texts[key].nunique() > 1 if key == "model" else differs[key])]]
+        return texts[[key for key in texts if (texts[key].nunique() > 1 if key == "model" else differs[str(key)])]]
 
     def labels(self, series: Iterable[int], without: Collection[str] = ()) -> list[str]:
         texts = self.varying(series, without)

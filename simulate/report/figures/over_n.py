@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from simulate.estimation.limits import CONFIDENCE
 from simulate.measures.catalogue import Measure
 from simulate.report.figures import canvas
-from simulate.report.figures.canvas import DASHED, GUIDE, THEORY, Chart, Style
+from simulate.report.figures.canvas import DASHED, THEORY, Chart, Style
 from simulate.report.figures.curves import select
 from simulate.report.figures.marks import DODGED, N_LABEL, Points, draw_points, n_axis
 from simulate.report.run import Run, mean_and_se, measured, theory
@@ -73,7 +73,7 @@ def _draw_panel(axes: Axes, means: list[Points], limits: list[Points], known: Fl
         axes.axhline(level, **(THEORY if len(owners) > 1 else {"color": means[owners[0]].look["color"]}) | DASHED)
     draw_points(axes, [*means, *limits])
     if limits:
-        axes.axvline(np.sqrt(limits[0].x[0] * max(one.x[-1] for one in means)), **GUIDE | {"color": "0.85"})
+        axes.axvline(np.sqrt(limits[0].x[0] * max(one.x[-1] for one in means)), color="0.85", linewidth=0.6)
     # The means and the theory set the range. The limits may widen it, but not so far as to flatten the means.
     data = np.concatenate([known, *map(_ends, means)])
     low, high = np.nanmin(data), np.nanmax(data)

@@ -122,6 +122,7 @@ def _method(run: Run) -> str:
     designs = [f"{name} ({_DESIGNS[name]})" if name in _DESIGNS else name for name in summary["design"].unique()]
     return (
         f"A cell is one model, one choice of its parameters and one n; a replication is one dataset and its fit. The "
-        f"run has {text.count_of(len(summary), 'cell')} and {replications}, from seed {run.manifest['experiment']['seed']}. The sampler was "
+        f"run has {text.count_of(len(summary), 'cell')} and {replications}, "
+        f"from seed {run.manifest['experiment']['seed']}. The sampler was "
         f"{text.in_words(summary['sampler'].dropna().unique())}, and the design was {text.in_words(designs)}."
     )
