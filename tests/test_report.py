@@ -220,6 +220,11 @@ def test_each_n_has_a_tick_and_each_series_its_own_limit_which_does_not_flatten_
     assert np.ptp(gaps.get_ylim()) < 3 * np.ptp(summary["two_n_G"] - summary["two_n_G_theory"])
 
 
+def test_a_limit_that_disagrees_is_in_sight_however_far_off():
+    low, _ = charts(*troubled())["n-two_n_T"].figure.axes[0].get_ylim()
+    assert low < -9.87654 - 0.0123
+
+
 def test_odd_names_stay_text_in_figures_and_legends_cover_no_data():
     values = ["$\\nocommand$", "模型\n", "W" * 300]
     chart = charts(*run({"name": "own.py:Model", "_kind": values, "../a": [0, 1]}))["../a-two_n_G"]
@@ -273,7 +278,7 @@ def test_the_page_says_what_was_tested_and_with_one_n_how_far_off_it_is(page):
     text = page(summary.assign(design="independent"), limits, manifest)
     assert "<title>scaled-linear: dim = 2 and 3; n = 1,000</title>" in text
     opening = section(text, "summary")
-    for words in ("generalization error", "Theorem 2 of Watanabe", "2nG lies at most 0.04 from", "was independent"):
+    for words in ("generalization error", "Theorem 2 of Watanabe", "its theory by up to 0.04;", "was independent"):
         assert words in opening
     assert "sobol" not in opening
     assert re.findall(r'number">(.*?)<', section(text, "gaps"))[5:10] == ["2", "−0.0175", "−0.0400", "−4.0", "1"]

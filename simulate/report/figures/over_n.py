@@ -74,8 +74,9 @@ def _draw_panel(axes: Axes, means: list[Points], limits: list[Points], known: Fl
     draw_points(axes, [*means, *limits])
     if limits:
         axes.axvline(np.sqrt(limits[0].x[0] * max(one.x[-1] for one in means)), color="0.85", linewidth=0.6)
-    # The means and the theory set the range. The limits may widen it, but not so far as to flatten the means.
-    data = np.concatenate([known, *map(_ends, means)])
+    # The means, the theory and the limits that reject it set the range. Other limits may widen it by a half.
+    rejecting = [one for one, level in zip(limits, known, strict=False) if abs(one.y[0] - level) > one.reach[0]]
+    data = np.concatenate([known, *map(_ends, [*means, *rejecting])])
     low, high = np.nanmin(data), np.nanmax(data)
     slack = (high - low) / 2 or 0.5
     everything = np.concatenate([data, *map(_ends, limits)]).clip(low - slack, high + slack)

@@ -16,6 +16,8 @@ def means(run: Run) -> Section:
     cells = run.summary.head(MAX_ROWS)
     labels = Column("cell", run.cell_labels(cells))
     remark = f"for {run.sweep.fixed(cells.index)}. {text.left_out(len(cells), len(run.summary), 'cells')}"
+    failed = (cells["failed"] > 0).tolist()
+    remark += " Highlighted cells had failed fits." * any(failed)
     main = [measure for measure in run.main_measures if len(measured(cells, measure))]
     others = [measure for measure in run.measures if measure not in main and len(measured(cells, measure))]
     tables = []
@@ -26,7 +28,8 @@ def means(run: Run) -> Section:
             if group is main:
                 columns.append(Column("gap in SE", [text.number(score, "+.1f") for score in gaps(cells, measure)[1]]))
         caption = f"{text.in_words(measure.label for measure in group)} {remark}"
-        tables.append(Table(caption, labels, columns, ["summary.csv", *([latex.NAME] if group is main else [])]))
+        files = ["summary.csv", *([latex.NAME] if group is main else [])]
+        tables.append(Table(caption, labels, columns, files, failed))
     return Section("means", "Means", tables)
 
 

@@ -8,9 +8,8 @@ from simulate.estimation.limits import CONFIDENCE
 from simulate.measures.catalogue import Measure
 from simulate.report import text
 from simulate.report.blocks import Alert, Block, Definitions, Paragraph, Section
-from simulate.report.run import NO_THEORY, Run, gaps, mean_and_se
+from simulate.report.run import NO_THEORY, Run, gaps, mean_and_se, theory
 from simulate.report.sections.verdicts import reasons
-from simulate.report.sweep import numbers
 
 
 def title(run: Run) -> str:
@@ -71,9 +70,10 @@ def _findings(run: Run) -> Iterator[Block]:
             f"The simulation disagrees with the theory in {disagreeing:,} of {text.count_of(compared, 'comparison')}: "
             f"the {CONFIDENCE:.0%} interval of the extrapolated limit excludes the theory."
         )
-    found = [*_verdicts(run, compared), *filter(None, (_at_largest_n(run, measure) for measure in run.main_measures))]
-    if found:
-        yield Paragraph(" ".join(found))
+    said = [" ".join(_verdicts(run, compared)), _at_largest_n(run)]
+    # Where no limit was taken, the measured gaps are the finding.
+    if found := " ".join(filter(None, said if run.has_limits else reversed(said))):
+        yield Paragraph(found)
     if failed := int(run.summary["failed"].sum()):
         cells = text.count_of(int((run.summary["failed"] > 0).sum()), "cell")
         yield Alert(f"{text.count_of(failed, 'fit')} failed, in {cells}. The diagnostics say where.")
@@ -91,23 +91,27 @@ def _verdicts(run: Run, compared: int) -> Iterator[str]:
     if open_ := counts.get("inconclusive", 0):
         notes = reasons(run)
         why = notes.index[0] if len(notes) == 1 else "the table of verdicts says what would settle each"
-        if open_ == compared:
-            yield f"The run is inconclusive, which means that it neither confirms nor rejects the theory ({why})."
-        else:
-            yield f"It is inconclusive in {open_:,}, which neither confirm nor reject the theory ({why})."
+        which = f"In {open_:,} of {text.count_of(compared, 'comparison')} the" if open_ < compared else "The"
+        yield f"{which} verdict is inconclusive: the run neither confirms nor rejects the theory ({why})."
 
 
-def _at_largest_n(run: Run, measure: Measure) -> str:
-    """What was measured, which is all there is to say where no limit was taken."""
+def _at_largest_n(run: Run) -> str:
+    clauses = "; ".join(filter(None, (_measured(run, measure) for measure in run.main_measures)))
+    return clauses and f"At n = {run.sizes[-1]:,}, {clauses}."
+
+
+def _measured(run: Run, measure: Measure) -> str:
     (mean, se), (gap, scores) = mean_and_se(run.last, measure), gaps(run.last, measure)
-    at = f"At n = {run.sizes[-1]:,}, {measure.label}"
-    if len(mean) == 1 and np.isfinite(mean[0]):
-        known = text.number(numbers(run.last, f"{measure.name}_theory")[0])
-        apart = f", {abs(scores[0]):.1f} SE away" if np.isfinite(scores[0]) else ""
-        return f"{at} is {text.estimate(mean[0], se[0])}{f'; the theory is {known}{apart}' if known else ''}."
+    if np.isnan(mean).all():
+        return ""
+    if len(mean) == 1:
+        known = text.number(theory(run.last, measure)[0])
+        apart = f" ({abs(scores[0]):.1f} SE away)" if np.isfinite(scores[0]) else ""
+        against = known and f" against the theory's {known}{apart}"
+        return f"{measure.label} is {text.estimate(mean[0], se[0])}{against}"
     if np.isfinite(gap).any():
-        return f"{at} lies at most {np.nanmax(abs(gap)):.2g} from the theory."
-    return f"{at} lies between {np.nanmin(mean):.3g} and {np.nanmax(mean):.3g}." if np.isfinite(mean).any() else ""
+        return f"{measure.label} differs from its theory by up to {np.nanmax(abs(gap)):.2g}"
+    return f"{measure.label} lies between {np.nanmin(mean):.3g} and {np.nanmax(mean):.3g}"
 
 
 _DESIGNS = {
