@@ -10,6 +10,8 @@ from simulate.estimation.design import SCRAMBLES
 from simulate.estimation.limits import CONFIDENCE, MIN_SIZES, Limit, Series, extrapolate
 from simulate.runner.tracker import FLOOR
 
+TOLERANCE, RELATIVE_TOLERANCE = 0.1, 0.02
+
 _SKEWNESS = math.sqrt(8)  # of χ² with one degree of freedom, which is 2nG for one regular parameter
 _FACTORS = [2**k for k in range(11)]  # of the replications; beyond a thousand, advice is of no use
 _MARGIN = 0.8  # a forecast aims this far inside the tolerance, since a standard error is itself off by a tenth or so
@@ -38,7 +40,7 @@ class Claimed(NamedTuple):
     @property
     def tolerance(self) -> float:
         """The widest interval that counts as agreement."""
-        return max(0.1, 0.02 * abs(self.value))
+        return max(TOLERANCE, RELATIVE_TOLERANCE * abs(self.value))
 
     def half_width(self, limit: Limit) -> float:
         return self.multiplier * limit.se + self.error

@@ -54,9 +54,10 @@ def _swept(run: Run) -> Iterator[str]:
 def _question(run: Run) -> str:
     known = run.limits.index[run.outcomes != NO_THEORY].unique()
     sources = text.in_words(dict.fromkeys(run.sweep.facts[series].source for series in known))
-    sweep = "".join(f", with {swept}" for swept in filter(None, ["; ".join(_swept(run))]))
+    swept = "; ".join(_swept(run))
+    sweep = swept and f" ({swept})"
     return (
-        f"This run measures the generalization error (2nG) and the training error (2nT) of {_models(run)}{sweep}, on "
+        f"This run measures the generalization error (2nG) and the training error (2nT) of {_models(run)}{sweep} on "
         f"simulated datasets of n = {text.in_words(_sizes(run), most=12)} points. "
         + (f"It compares them with {sources}." if sources else "No theory is known to compare them with.")
     )

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from simulate.comparison.verdicts import RELATIVE_TOLERANCE, TOLERANCE
 from simulate.estimation.limits import CONFIDENCE, MIN_SIZES
 from simulate.measures.catalogue import MEASURES
 from simulate.report import text
@@ -13,7 +14,10 @@ from simulate.report.sweep import numbers
 MEANINGS = {
     "disagrees": "The interval excludes the theory.",
     "inconclusive": "There is no interval to trust, or it is too wide to tell. The note says what would settle it.",
-    "agrees": "The interval includes the theory, and is narrow.",
+    "agrees": (
+        f"The interval includes the theory, and its half-width is at most {TOLERANCE}, or {RELATIVE_TOLERANCE:.0%} of "
+        "the theory if that is more."
+    ),
     NO_THEORY: "The limit is an estimate with nothing to be compared with.",
 }
 
