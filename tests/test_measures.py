@@ -8,7 +8,6 @@ from simulate.estimation.design import Stream, draw
 from simulate.inference import SAMPLERS
 from simulate.inference.fits import Draws, Solved
 from simulate.inference.posing import Learner, pose
-from simulate.inference.tuning import usual_tuning
 from simulate.measures import catalogue
 from simulate.measures.any_model import AnyModelMeter
 from simulate.measures.deviations import ExactDeviation, Points
@@ -72,7 +71,7 @@ def test_each_sampler_is_within_its_monte_carlo_error_on_the_reference_datasets(
     for row in DATASETS:
         model, dataset = reference_dataset(row)
         posed, fits = pose(Learner(model), sampler, dataset, None), 1 if name == "pymc" else 4
-        key, tuning = posed.target.key, sampler.tuning(usual_tuning(posed.target))
+        key, tuning = posed.target.key, sampler.tuning(posed.target)
 
         def measure(draws, seed, dataset=dataset):
             found = measured(RegressionMeter.of(dataset, False, np.random.SeedSequence(seed)), draws)

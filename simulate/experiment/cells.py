@@ -8,9 +8,10 @@ from pathlib import Path
 
 from simulate.estimation.design import Seeds
 from simulate.inference import SAMPLERS
+from simulate.inference.optimisers import OPTIMISERS
 from simulate.inference.posing import Learner, target_of
 from simulate.inference.sampler import Sampler
-from simulate.inference.tuning import Tuning, usual_tuning
+from simulate.inference.tuning import Tuning
 from simulate.measures.catalogue import MEASURES, Measure, Needs
 from simulate.models.model import Model
 from simulate.models.own.probe import digest
@@ -66,7 +67,7 @@ class Cell:
 
     @property
     def engine(self) -> Sampler:
-        return SAMPLERS[self.sampler]
+        return OPTIMISERS.get(self.learner.method) or SAMPLERS[self.sampler]
 
     @property
     def target(self) -> Target:
@@ -74,7 +75,7 @@ class Cell:
 
     @cached_property
     def tuning(self) -> Tuning:
-        tuning = self.engine.tuning(usual_tuning(self.target))
+        tuning = self.engine.tuning(self.target)
         return tuning if self.draws is None else tuning.with_draws(self.draws)
 
     @cached_property

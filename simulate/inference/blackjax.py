@@ -9,6 +9,7 @@ from simulate.inference.cache import Function, compiled
 from simulate.inference.fits import Draws, Fit
 from simulate.inference.sampler import Fitter, Problem, Sampler
 from simulate.inference.tuning import Tuning
+from simulate.models.model import PyMCModel
 from simulate.models.targets import Target
 from simulate.models.tensors import Traced, jaxified, start_jax
 from simulate.values import Array, Arrays
@@ -18,11 +19,7 @@ class BlackJax(Sampler):
     fixed_shapes = True
 
     def check(self, target: Target) -> None:
-        learner = target.build()
-        try:
-            jaxified(learner, [learner.logp()], list(target.example()))
-        except NotImplementedError as error:
-            raise InputError(f"the prior has no JAX form ({one_line(error)}); use --sampler nutpie") from None
+        check_jax_form(target, "use --sampler nutpie")
 
     def compile(self, target: Target, tuning: Tuning) -> Fitter:
         start_jax()
@@ -43,6 +40,14 @@ class BlackJax(Sampler):
         return fit
 
 
+def check_jax_form(target: Target, advice: str) -> None:
+    learner = target.build()
+    try:
+        jaxified(learner, [learner.logp()], list(target.example()))
+    except NotImplementedError as error:
+        raise InputError(f"the prior has no JAX form ({one_line(error)}); {advice}") from None
+
+
 def stacked(problems: Sequence[Problem], batch: int) -> tuple[Array, Array, Arrays, Array | None]:
     """(live, seeds, data, starts). A short batch is filled up and masked, so that one function serves every call."""
     filled = [problems[k % len(problems)] for k in range(batch)]
@@ -53,17 +58,20 @@ def stacked(problems: Sequence[Problem], batch: int) -> tuple[Array, Array, Arra
 
 def batched(target: Target, tuning: Tuning, lockstep: bool) -> Function:
     """A function of (live, seeds, data, starts), each with a leading axis of fits."""
+    return over_batch(_single(target, tuning), tuning.batch if lockstep else None)
+
+
+def over_batch(fit: Function, at_once: int | None = None) -> Function:
+    """`fit` for each problem of `stacked` that is live."""
     import jax
     import jax.numpy as jnp
-
-    fit = _single(target, tuning)
 
     def masked(arguments: Traced) -> Traced:
         live, *problem = arguments
         shapes = jax.eval_shape(fit, *problem)
         return jax.lax.cond(live, fit, lambda *_: jax.tree.map(jnp.zeros_like, shapes), *problem)
 
-    return lambda *arguments: jax.lax.map(masked, arguments, batch_size=tuning.batch if lockstep else None)
+    return lambda *arguments: jax.lax.map(masked, arguments, batch_size=at_once)
 
 
 def _single(target: Target, tuning: Tuning) -> Function:
@@ -75,10 +83,7 @@ def _single(target: Target, tuning: Tuning) -> Function:
     names, swapped = target.recorded(learner), list(target.example())
     log_density = jaxified(learner, [learner.logp()], swapped)
     record = jaxified(learner, learner.replace_rvs_by_values([learner[name] for name in names]), swapped)
-    initial = learner.initial_point(0)
-    centre, unravel = ravel_pytree(initial)
-    # A position has the variables in PyMC's order, and JAX sorts them by name.
-    order = ravel_pytree(_places(initial, [value.name for value in learner.value_vars]))[0]
+    (centre, unravel), order = ravel_pytree(learner.initial_point(0)), in_jax_order(learner)
 
     def fit(seed: Traced, data: Traced, starts: Traced | None) -> Traced:
         def chain(arguments: Traced) -> Traced:
@@ -97,10 +102,11 @@ def _single(target: Target, tuning: Tuning) -> Function:
     return jax.jit(fit)
 
 
-def _places(point: Arrays, names: Sequence[str]) -> Arrays:
-    """Where each variable's entries stand in a position."""
-    ends = np.cumsum([point[name].size for name in names])
-    return {name: np.arange(end - point[name].size, end) for name, end in zip(names, ends, strict=True)}
+def in_jax_order(learner: PyMCModel) -> Array:
+    """The indices that sort a position's variables by name, as JAX has them, from PyMC's order."""
+    point, names = learner.initial_point(0), [value.name for value in learner.value_vars]
+    ends = dict(zip(names, np.cumsum([point[name].size for name in names]), strict=True))
+    return np.concatenate([np.arange(ends[name] - point[name].size, ends[name]) for name in sorted(names)])
 
 
 def _chain(

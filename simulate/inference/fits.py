@@ -1,5 +1,6 @@
-"""What inference gives for one dataset: draws, or a mixture in closed form."""
+"""What inference gives for one dataset: draws, a mixture in closed form, or an optimum."""
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -46,4 +47,30 @@ class Solved:
         return Draws({name: values[None] for name, values in {**mixture.variables(k, w), "w": w}.items()})
 
 
-type Fit = Draws | Solved
+class Ending(Enum):
+    """How an optimiser's best start ended."""
+
+    REACHED = auto()
+    RUNS_AWAY = auto()
+    """The objective has levelled off, on a way that leads to infinity."""
+    CREEPS = auto()
+    """The objective has levelled off, but the steps ran out before the point came to rest."""
+    FALLS = auto()
+    """The objective was still falling, or had no value."""
+
+
+class Optimum(NamedTuple):
+    """A point as four equal draws, or independent draws of a variational posterior."""
+
+    end: Draws
+    ending: Ending
+    parameters: int
+    """How many the model has."""
+    before_edge: Draws | None
+    """Where the optimum is on the edge of a parameter's range: a fit that is nearly as good, and further inside."""
+
+    def draws(self) -> Draws:
+        return self.end
+
+
+type Fit = Draws | Solved | Optimum

@@ -15,7 +15,8 @@ from simulate.values import Array, Arrays
 
 
 class Nutpie(Sampler):
-    def tuning(self, usual: Tuning) -> Tuning:
+    def tuning(self, target: Target) -> Tuning:
+        usual = super().tuning(target)
         return usual._replace(warmup=max(usual.warmup, 200), batch=min(usual.batch, 16))
 
     def compile(self, target: Target, tuning: Tuning) -> Fitter:

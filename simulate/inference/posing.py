@@ -8,10 +8,10 @@ from simulate.inference.fits import Draws
 from simulate.inference.methods import Method
 from simulate.inference.sampler import Problem, Sampler
 from simulate.inference.starts import Starts
-from simulate.models.coordinates import squeezed
+from simulate.models.coordinates import Coordinates, squeezed
 from simulate.models.model import Model
 from simulate.models.points import OnPoints
-from simulate.models.regression import Regression
+from simulate.models.regression import AsWritten, Regression
 from simulate.models.targets import Target
 from simulate.models.truths import Dataset
 from simulate.values import Array, Arrays
@@ -53,8 +53,8 @@ class Posed(Protocol):
 class AsStatistics:
     """It keeps nothing that grows with n."""
 
-    def __init__(self, model: Regression, beta: float, dataset: Dataset) -> None:
-        self.target, (gram, cross) = model.coordinates(), dataset.statistics(model)
+    def __init__(self, model: Regression, target: Coordinates, beta: float, dataset: Dataset) -> None:
+        self.target, (gram, cross) = target, dataset.statistics(model)
         self._data = self.target.statistics(beta * gram, beta * squeezed(cross, model.shape), len(dataset.y))
 
     def problem(self, seed: int, chains: int, earlier: Chains | None) -> Problem:
@@ -82,16 +82,20 @@ class AsPoints:
 
 def target_of(learner: Learner, sampler: Sampler, n: int) -> Target:
     if isinstance(learner.model, Regression) and not sampler.literal:
-        return learner.model.coordinates()
+        return _coordinates(learner.model, sampler)
     return _on_points(learner, sampler, n)
 
 
 def pose(learner: Learner, sampler: Sampler, dataset: Dataset, truth: Arrays | None) -> Posed:
     """`truth` has the true values, where they are values of this learner."""
     if isinstance(learner.model, Regression) and not sampler.literal:
-        return AsStatistics(learner.model, learner.beta, dataset)
+        return AsStatistics(learner.model, _coordinates(learner.model, sampler), learner.beta, dataset)
     return AsPoints(_on_points(learner, sampler, len(dataset.y)), learner.beta, dataset, truth)
 
 
+def _coordinates(model: Regression, sampler: Sampler) -> Coordinates:
+    return AsWritten.of(model) if sampler.optimises else model.coordinates()
+
+
 def _on_points(learner: Learner, sampler: Sampler, n: int) -> OnPoints:
-    return OnPoints(learner.model, n if sampler.fixed_shapes else None, weighted=learner.beta != 1)
+    return OnPoints(learner.model, n if sampler.fixed_shapes else None, weighted=sampler.optimises or learner.beta != 1)

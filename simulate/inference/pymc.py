@@ -12,7 +12,7 @@ from simulate.values import Array
 class PyMC(Sampler):
     literal = True
 
-    def tuning(self, usual: Tuning) -> Tuning:
+    def tuning(self, target: Target) -> Tuning:
         """The literal coordinates can have a funnel, which only small steps enter."""
         return Tuning(chains=4, warmup=500, draws=500, target_accept=0.95)
 

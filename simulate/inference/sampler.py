@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from simulate.inference.fits import Fit
-from simulate.inference.tuning import Tuning
+from simulate.inference.tuning import Tuning, usual_tuning
 from simulate.models.targets import Target
 from simulate.values import Array, Arrays
 
@@ -31,10 +31,12 @@ class Sampler(ABC):
     """Whether each size of the data costs a compilation."""
     closed_form = False
     """Whether it needs a target's quadrature, and then gives the Bayes factor."""
+    optimises = False
+    """Whether it needs the learner's own variables, with the likelihood apart from the prior."""
 
-    def tuning(self, usual: Tuning) -> Tuning:
+    def tuning(self, target: Target) -> Tuning:
         """That of a first attempt."""
-        return usual
+        return usual_tuning(target)
 
     def check(self, target: Target) -> None:
         """On a worker, before any work: raise an InputError for a user's model that this sampler cannot compile."""

@@ -12,6 +12,7 @@ from simulate.measures.totals import Reading, Totals
 from simulate.models.likelihoods import chunks, count_of, likelihood_of
 from simulate.models.model import Model
 from simulate.models.truths import AnyTruth, Dataset
+from simulate.values import Array, Arrays
 
 _WATCHED_POINTS = 8
 
@@ -40,3 +41,7 @@ class AnyModelMeter:
         fresh = fresh_means(self.truth, self.learner, draws, np.random.default_rng(self.seed))
         totals = Totals(loss, n * fresh.loss, n * fresh.bias, -total.mean(), n * fresh.distance, variance, excess)
         return Reading(totals, np.vstack([watched, total]), total)
+
+    def log_ratio(self, draws: Arrays) -> Array:
+        x, y = self.dataset.x, self.dataset.y
+        return np.asarray(likelihood_of(self.learner).log_density(draws, x, y).sum(0) - self.truth.log_q(x, y).sum())

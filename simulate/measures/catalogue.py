@@ -1,5 +1,6 @@
 """Every measure, declared once: its column, its label, its meaning, and how a fit gives it."""
 
+import math
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
@@ -51,6 +52,10 @@ class Measure(NamedTuple):
     is_share: bool = False
     """A mean of zeros and ones, which control variates could push out of [0, 1]."""
     of: Of = Of.ANY_LEARNER
+    is_criterion: bool = False
+    """Whether it is worked out from a dataset alone, to choose the learner for which it is least."""
+    may_be_empty: bool = False
+    """Whether a sound fit can lack it. Its cell then has no mean of this measure, and keeps the others."""
 
 
 GENERALIZATION = Measure(
@@ -74,6 +79,7 @@ WAIC = Measure(
     lambda totals: 2 * (totals.training_loss + totals.beta * totals.variance),
     Limit(of_lambda=1),
     of=Of.ANY_POSTERIOR,
+    is_criterion=True,
 )
 LOO = Measure(
     "two_n_LOO",
@@ -83,6 +89,7 @@ LOO = Measure(
     Limit(of_lambda=1),
     Needs.LOO,
     of=Of.PLAIN_BAYES,
+    is_criterion=True,
 )
 RLCT = Measure(
     "rlct",
@@ -117,7 +124,37 @@ PICKS_NULL = Measure(
     is_share=True,
     of=Of.PLAIN_BAYES,
 )
+BIC = Measure(
+    "BIC",
+    "BIC",
+    "S + (d/2)·log n, with S the log ratio of truth to model at the maximum likelihood, and d the parameters",
+    lambda totals: totals.peak.distance + totals.peak.parameters / 2 * math.log(totals.peak.n),
+    needs=Needs.CRITERIA,
+    is_criterion=True,
+    may_be_empty=True,
+)
+AIC = Measure(
+    "two_n_AIC",
+    "AIC",
+    "2S + 2d, which estimates 2nG of maximum likelihood in a regular model",
+    lambda totals: 2 * (totals.peak.distance + totals.peak.parameters),
+    needs=Needs.CRITERIA,
+    is_criterion=True,
+    may_be_empty=True,
+)
+DIC = Measure(
+    "two_n_DIC",
+    "DIC",
+    "the deviance information criterion, which estimates 2nG in a regular model from the posterior mean",
+    lambda totals: 2 * (2 * totals.training_distance - totals.distance_at_mean),
+    needs=Needs.CRITERIA,
+    of=Of.PLAIN_BAYES,
+    is_criterion=True,
+    may_be_empty=True,
+)
 
+_CRITERIA = BIC, AIC, DIC
 MEASURES = {
-    measure.name: measure for measure in (GENERALIZATION, TRAINING, WAIC, LOO, RLCT, NU, LOG_BAYES_FACTOR, PICKS_NULL)
+    measure.name: measure
+    for measure in (GENERALIZATION, TRAINING, WAIC, LOO, RLCT, NU, LOG_BAYES_FACTOR, PICKS_NULL, *_CRITERIA)
 }

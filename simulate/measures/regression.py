@@ -15,7 +15,7 @@ from simulate.measures.deviations import ExactDeviation, Points, SampledDeviatio
 from simulate.measures.totals import Reading, Totals
 from simulate.models.regression import Regression
 from simulate.models.truths import RegressionDataset
-from simulate.values import Array
+from simulate.values import Array, Arrays
 
 type Deviation = SampledDeviation | ExactDeviation
 
@@ -54,8 +54,14 @@ class RegressionMeter:
         if isinstance(fit, Solved):
             totals = self._totals(ExactDeviation(fit.mixture, w0), loo)
             return Reading(totals._replace(log_bayes_factor=fit.mixture.log_bayes_factor))
-        w = fit.variables["w"]
+        w = fit.draws().variables["w"]
         return Reading(self._totals(SampledDeviation(w, w0), loo), identified=w.reshape(-1, w0.size).T)
+
+    def log_ratio(self, draws: Arrays) -> Array:
+        """Σ l = δ·Σφ − δᵀEᵀEδ/2."""
+        delta = draws["w"].reshape(-1, *self.model.shape) - self.model.w0(self.n)
+        scores = self.score_sum.reshape(self.model.shape)
+        return np.asarray((delta * (scores - self.gram @ delta / 2)).sum(axis=(1, 2)))
 
     def _totals(self, deviation: Deviation, loo: bool) -> Totals:
         quadratic = Quadratic(deviation.mean, deviation.covariance, self.model.shape)

@@ -2,8 +2,9 @@
 
 from enum import StrEnum
 
+from simulate.inference.fits import Ending, Optimum
 from simulate.measures.diagnostics import Diagnostics
-from simulate.measures.totals import Totals
+from simulate.measures.totals import Meter, Totals
 
 # A healthy fit has an ESS of several hundred and an R-hat within 0.03 of 1; to fail, it must miss these three times.
 MAX_R_HAT = 1.1
@@ -19,6 +20,14 @@ class Status(StrEnum):
     MISSED_MODE = "every chain is far less likely than the truth"
     TOO_WIDE = "too few draws for so wide a predictive"
     NOT_FINITE = "not finite"
+    NOT_REACHED = "the optimum was not reached"
+    NO_OPTIMUM = "the optimum lies at infinity"
+    ON_EDGE = "the optimum lies on an edge where G has no limit"
+
+    @property
+    def is_final(self) -> bool:
+        """Another attempt could only hide such an ending behind a lesser, local optimum."""
+        return self in (Status.NOT_REACHED, Status.NO_OPTIMUM, Status.ON_EDGE)
 
     @property
     def has_meaning(self) -> bool:
@@ -33,6 +42,16 @@ def of_chains(diagnostics: Diagnostics) -> Status:
     if diagnostics.r_hat_max > MAX_R_HAT:
         return Status.SLOW_MIXING
     return Status.OK if diagnostics.ess_min >= MIN_ESS else Status.FEW_DRAWS
+
+
+def of_optimum(optimum: Optimum, totals: Totals, meter: Meter) -> Status:
+    """On an edge such as p = 0, a point that the truth gives can have no density: G then grows with every step."""
+    if optimum.ending is not Ending.REACHED:
+        return Status.NO_OPTIMUM if optimum.ending is Ending.RUNS_AWAY else Status.NOT_REACHED
+    if optimum.before_edge is None:
+        return Status.OK
+    before = meter.read(optimum.before_edge, False).totals.fresh_loss
+    return Status.OK if abs(totals.fresh_loss - before) < 0.5 + 0.05 * abs(before) else Status.ON_EDGE
 
 
 def is_too_wide(totals: Totals, n: int) -> bool:

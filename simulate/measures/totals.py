@@ -4,7 +4,16 @@ import math
 from typing import NamedTuple, Protocol
 
 from simulate.inference.fits import Fit
-from simulate.values import Array
+from simulate.values import Array, Arrays
+
+
+class Peak(NamedTuple):
+    """The maximum of a model's likelihood on one dataset."""
+
+    distance: float = math.nan
+    """S = Σ −l there. It is NaN where the likelihood has no upper bound that an optimiser could find."""
+    parameters: float = math.nan
+    n: float = math.nan
 
 
 class Totals(NamedTuple):
@@ -25,6 +34,9 @@ class Totals(NamedTuple):
     log_bayes_factor: float = math.nan
     beta: float = 1.0
     """That of the posterior."""
+    peak: Peak = Peak()
+    distance_at_mean: float = math.nan
+    """Σ −l at the posterior mean of the parameters."""
 
 
 class Reading(NamedTuple):
@@ -40,3 +52,6 @@ class Meter(Protocol):
 
     def read(self, fit: Fit, loo: bool) -> Reading:
         """`loo_excess` is NaN unless `loo`."""
+
+    def log_ratio(self, draws: Arrays) -> Array:
+        """Σ l over the training points, for each of a few draws."""

@@ -21,6 +21,8 @@ class Regression(Model):
     of_truth = ("distance", "a0", "b0", "true_rank")
     terrain: ClassVar[Terrain] = Terrain.UNKNOWN
     """In the learner's own variables."""
+    has_one_peak: ClassVar[bool] = True
+    """As for any product of free matrices."""
 
     @property
     @abstractmethod
@@ -113,3 +115,7 @@ class AsWritten(Coordinates):
     @property
     def terrain(self) -> Terrain:
         return self.model.terrain
+
+    @property
+    def has_one_peak(self) -> bool:
+        return self.model.has_one_peak

@@ -66,6 +66,11 @@ class Target(ABC):
         return Terrain.UNKNOWN
 
     @property
+    def has_one_peak(self) -> bool:
+        """Whether all local maxima are known to be the same function of x, so that an optimiser needs few starts."""
+        return False
+
+    @property
     def entries(self) -> int:
         """The numbers in one draw, where they are known without building the model."""
         return 1

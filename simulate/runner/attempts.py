@@ -5,6 +5,7 @@ Only what the draws show can fail a fit. An exception is a fault of the program 
 
 import math
 from collections.abc import Sequence
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,17 @@ from cachetools import LRUCache, cached
 
 from simulate.estimation.design import Stream
 from simulate.experiment.cells import Cell
-from simulate.inference.fits import Draws, Fit
+from simulate.inference.fits import Draws, Fit, Optimum
+from simulate.inference.methods import Method
+from simulate.inference.optimisers import OPTIMISERS
 from simulate.inference.posing import Chains, Posed
 from simulate.inference.sampler import Fitter, Problem, Sampler
 from simulate.inference.tuning import Tuning
+from simulate.measures.catalogue import DIC
 from simulate.measures.diagnostics import Diagnostics, diagnose
-from simulate.measures.status import Status, is_too_wide, of_chains
-from simulate.measures.totals import Meter, Reading
+from simulate.measures.plug_in import distance_at_mean, peak_of
+from simulate.measures.status import Status, is_too_wide, of_chains, of_optimum
+from simulate.measures.totals import Meter, Peak, Reading
 from simulate.models.targets import Target
 from simulate.storage.tables import Row
 from simulate.values import Array
@@ -35,6 +40,9 @@ class Case(NamedTuple):
     posed: Posed
     meter: Meter
     controls: Array
+    for_peak: Posed | None = None
+    """The same dataset for maximum likelihood, where criteria are asked for."""
+    peak: Peak = Peak()
 
 
 class Attempt(NamedTuple):
@@ -58,21 +66,36 @@ class Attempt(NamedTuple):
 
 
 def fit_cases(cell: Cell, cases: Sequence[Case]) -> list[Attempt]:
+    cases = _with_peaks(cell, cases)
     problems = [problem_of(cell, case, 0) for case in cases]
     fits = _fitter(cell.engine, cases[0].posed.target, cell.tuning)(problems)
     return [_settle(cell, case, _judge(cell, case, fit)) for case, fit in zip(cases, fits, strict=True)]
 
 
 def problem_of(cell: Cell, case: Case, attempt: int, earlier: Chains | None = None) -> Problem:
-    seed = cell.seeds(Stream.SAMPLER, case.replication, attempt).generate_state(1, np.uint64)[0]
-    return case.posed.problem(int(seed) >> 1, cell.tuning.chains, earlier)
+    return case.posed.problem(_seed(cell, case, attempt), cell.tuning.chains, earlier)
+
+
+def _seed(cell: Cell, case: Case, attempt: int) -> int:
+    return int(cell.seeds(Stream.SAMPLER, case.replication, attempt).generate_state(1, np.uint64)[0]) >> 1
+
+
+def _with_peaks(cell: Cell, cases: Sequence[Case]) -> Sequence[Case]:
+    """They are the very fits of the method ml, so learners of one model tie in BIC and AIC."""
+    if not (posed := [case.for_peak for case in cases if case.for_peak]):
+        return cases
+    engine, target = OPTIMISERS[Method.ML], posed[0].target
+    tuning = engine.tuning(target)
+    problems = [one.problem(_seed(cell, case, 0), tuning.chains, None) for one, case in zip(posed, cases, strict=True)]
+    fits = [fit for batch in batched(problems, tuning.batch) for fit in _fitter(engine, target, tuning)(batch)]
+    return [case._replace(peak=peak_of(fit, case.meter, cell.n)) for case, fit in zip(cases, fits, strict=True)]
 
 
 def _settle(cell: Cell, case: Case, first: Attempt) -> Attempt:
     """Try a doubtful fit again on the same dataset, and keep the best. Divergences alone bring one more attempt."""
     best, last, tuning = first, first, cell.tuning
     for attempt in range(1, ATTEMPTS):
-        if best.status is Status.OK and (not best.diverged or attempt > 1):
+        if last.status.is_final or (best.status is Status.OK and (not best.diverged or attempt > 1)):
             break
         tuning = tuning.raised()
         (fit,) = _fitter(cell.engine, case.posed.target, tuning)([problem_of(cell, case, attempt, last.chains)])
@@ -88,12 +111,16 @@ def _fitter(sampler: Sampler, target: Target, tuning: Tuning) -> Fitter:
 
 def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
     reading = case.meter.read(fit, cell.loo)
-    totals = reading.totals._replace(beta=cell.learner.beta)
+    totals = reading.totals._replace(beta=cell.learner.beta, peak=case.peak)
+    if DIC in cell.measures:
+        totals = totals._replace(distance_at_mean=distance_at_mean(fit, case.meter))
     measures = {measure.name: float(measure.value(totals)) for measure in cell.measures}
     attempt = Attempt(fit, Status.OK, {measure.name: math.nan for measure in cell.columns} | measures, Diagnostics())
     if isinstance(fit, Draws):
         attempt = _judge_chains(case, attempt, fit, reading)
-    if not all(map(math.isfinite, measures.values())):
+    if isinstance(fit, Optimum) and (status := of_optimum(fit, totals, case.meter)) is not Status.OK:
+        return attempt._replace(status=status)
+    if not all(math.isfinite(measures[measure.name]) or measure.may_be_empty for measure in cell.measures):
         return attempt._replace(status=Status.NOT_FINITE)
     if attempt.status.has_meaning and is_too_wide(reading.totals, cell.n):
         return attempt._replace(status=Status.TOO_WIDE)

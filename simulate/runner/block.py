@@ -7,7 +7,9 @@ import numpy as np
 from simulate.errors import RunError
 from simulate.estimation.design import Stream, draw
 from simulate.experiment.cells import Cell
-from simulate.inference.posing import pose
+from simulate.inference.methods import Method
+from simulate.inference.optimisers import OPTIMISERS
+from simulate.inference.posing import Learner, pose
 from simulate.measures import meter_for
 from simulate.measures.diagnostics import Diagnostics
 from simulate.models.own.probe import digest
@@ -32,9 +34,11 @@ def prepare(cell: Cell, replication: int) -> tuple[Dataset, Case]:
     dataset, controls = draw(cell.model, cell.n, cell.design, cell.seeds, replication)
     # A regression's truth is a w, and no value of its own variables.
     is_own_truth = learner.identity() == cell.model.identity() and not isinstance(learner, Regression)
-    posed = pose(cell.learner, cell.engine, dataset, truth.values if is_own_truth else None)
+    values = truth.values if is_own_truth else None
+    posed = pose(cell.learner, cell.engine, dataset, values)
+    for_peak = pose(Learner(learner), OPTIMISERS[Method.ML], dataset, values) if cell.criteria else None
     meter = meter_for(truth, learner, dataset, cell.engine.closed_form, cell.seeds(Stream.FRESH_POINTS, replication))
-    return dataset, Case(replication, posed, meter, controls)
+    return dataset, Case(replication, posed, meter, controls, for_peak)
 
 
 def inputs_of(cell: Cell, start: int, count: int) -> Array:

@@ -69,6 +69,8 @@ class Curve(Coordinates):
 
 
 class ScaledCurve(Regression):
+    has_one_peak = False
+
     a0: Amplitude = 0.0
     b0: float
 
