@@ -1,6 +1,6 @@
 """`simulate.replay`: the dataset and the posterior behind one row of a results folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -46,8 +46,7 @@ def replay(
     """Fit one row again, and with `out` write `dataset.csv` and `posterior.nc` there.
 
     A model from a file is run from that file, if its density and its inputs are unchanged.
-    A model that was an object must be given again
-    as `model`.
+    A model that was an object, as the truth or as a learner, must be given again as `model`; several, as a list.
     """
     import pandas as pd
 
@@ -98,18 +97,26 @@ def _cell(results: Results, index: int, replication: int, model: Any) -> Cell:
     values = {key: value for key, value in results.manifest["experiment"].items() if value is not None}
     objects = [type(given) if isinstance(given, OwnModel) else given for given in listed(model)]
     classes = {given.__name__: given for given in objects if is_own_class(given)}
-    values["model"] = [table | {"name": classes.get(table["name"], table["name"])} for table in values["model"]]
-    for name in (table["name"] for table in values["model"]):
-        if isinstance(name, str) and name not in MODELS and ".py:" not in name:
-            raise InputError(f"the model {name} was an object, so it needs simulate.replay(…, model=…)")
+    for key in values.keys() & {"model", "learner"}:
+        values[key] = [
+            table | {"name": _found(table["name"], classes)} if "name" in table else table for table in values[key]
+        ]
     try:
         cell = Experiment.of(values, Catalogue(lambda name: _model_file(results, name))).cells[index]
     except InputError as error:
         raise InputError(f"cannot rebuild the experiment: {error}") from None
     fingerprint = results.manifest["cells"].get(cell.description)
     if fingerprint is None or (fingerprint != cell.fingerprint and not _other_versions(results)):
-        raise InputError(f"the model {cell.name} or its data has been edited since the run, so its fits are gone")
+        raise InputError(
+            f"the model {' or '.join(filter(None, [cell.name, cell.learner.name]))} or its data has been edited since the run, so its fits are gone"
+        )
     return cell
+
+
+def _found(name: str, classes: Mapping[str, type[OwnModel]]) -> str | type[OwnModel]:
+    if name not in classes and name not in MODELS and ".py:" not in name:
+        raise InputError(f"the model {name} was an object, so it needs simulate.replay(…, model=…)")
+    return classes.get(name, name)
 
 
 def _other_versions(results: Results) -> str:

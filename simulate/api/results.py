@@ -43,6 +43,16 @@ class Results:
         return _read(self.path / "replications.csv")
 
     @property
+    def differences(self) -> "pd.DataFrame | None":
+        """Each learner less the first, paired by dataset. None with fewer than two learners."""
+        return self.further.get("differences.csv")
+
+    @property
+    def selection(self) -> "pd.DataFrame | None":
+        """How often each criterion picks each learner. None with fewer than two learners."""
+        return self.further.get("selection.csv")
+
+    @property
     def failed(self) -> int:
         """The number of failed fits."""
         return int(self.summary["failed"].sum())

@@ -9,6 +9,7 @@ from typing import Any
 
 from simulate.api.progress import progress_bar
 from simulate.api.results import Results, load, publish
+from simulate.comparison.pairs import paired_tables
 from simulate.comparison.rows import compare
 from simulate.errors import InputError
 from simulate.estimation.design import SCRAMBLES
@@ -47,7 +48,8 @@ def run(
         scheduler: A Dask scheduler's address, or a `distributed.Client`, to use in their place.
         overwrite: Start afresh in a folder that holds another experiment.
         progress: Show a progress bar on stderr.
-        **overrides: `n`, `target_se`, `replications`, `seed`, `sampler`, `design`, `loo`, and any parameter of the
+        **overrides: `n`, `target_se`, `replications`, `seed`, `sampler`, `design`, `loo`, `criteria`, `draws`,
+            `method`, `beta`, `learner` (as `model` is given, for `[[learner]]` tables), and any parameter of the
             model, such as `dim` and `distance`. They override the file. A list is swept.
 
     Raises:
@@ -67,9 +69,11 @@ def run(
         with progress_bar(progress) as report:
             outcomes = Schedule(checked, store, chosen).run(report)
         summary, limits = (b"".join(tables.encode(rows)) for rows in compare(outcomes))
-        results = Results(path, tables.decode(io.BytesIO(summary)), tables.decode(io.BytesIO(limits)), manifest)
+        files = {"summary.csv": summary, "limits.csv": limits, **paired_tables(outcomes, store)}
+        read = {name: tables.decode(io.BytesIO(content)) for name, content in files.items()}
+        results = Results(path, read.pop("summary.csv"), read.pop("limits.csv"), manifest, read)
         replications = tables.encode(_replications(outcomes, store))
-        publish(results, {"replications.csv": replications, "summary.csv": [summary], "limits.csv": [limits]})
+        publish(results, {"replications.csv": replications, **{name: [content] for name, content in files.items()}})
     return results
 
 

@@ -74,6 +74,16 @@ def run(
     sampler: Annotated[str | None, Option(metavar="NAME", help="Default: blackjax. exact needs no MCMC.")] = None,
     design: Annotated[str | None, Option(metavar="NAME", help="sobol (default) or independent.")] = None,
     loo: Annotated[bool | None, Option("--loo/--no-loo", help="Also measure two_n_LOO.")] = None,
+    method: Annotated[
+        str | None, Option(metavar="LIST", help="Learners: bayes (default), variational, map, ml.")
+    ] = None,
+    beta: Annotated[
+        str | None, Option(metavar="LIST", help="Temper bayes: the likelihood's power. Default: 1.")
+    ] = None,
+    criteria: Annotated[
+        bool | None, Option("--criteria/--no-criteria", help="Also measure the free energy, WBIC, BIC, AIC and DIC.")
+    ] = None,
+    draws: Annotated[str | None, Option(metavar="COUNT", help="The length of each chain.")] = None,
     seed: Annotated[str | None, Option(metavar="INTEGER", help="Default: 0.")] = None,
     workers: Annotated[int | None, Option(help="Processes. Default: the cores allowed.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
@@ -85,6 +95,9 @@ def run(
 
     settings = {"n": flags.sweep("n", n), "sampler": sampler, "design": design, "loo": loo}
     settings |= {"target_se": flags.value(target_se), "replications": flags.value(replications)}
+    # Under their flags' names, since --set may give a model's own parameter called beta or draws.
+    settings |= {"--method": flags.sweep("method", method), "--beta": flags.sweep("beta", beta)}
+    settings |= {"--criteria": criteria, "--draws": flags.value(draws)}
     parameters = _parameters(dim, distance, assignments)
     where: dict[str, Any] = {"model": model, "out": out, "workers": workers, "scheduler": scheduler}
     arguments: dict[str, Any] = settings | where | {"seed": flags.value(seed), "overwrite": overwrite, "progress": True}

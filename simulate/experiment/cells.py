@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -40,13 +41,20 @@ class Cell:
 
     @cached_property
     def description(self) -> str:
-        """Names the cell in any sweep."""
-        return f"{Path(self.name).name} {self._values}"
+        """Names the cell in any sweep. The truth's own Bayes learner adds nothing to it, and nor does a label."""
+        learner = self.learner
+        own = {key: value for key, value in learner.model.parameters().items() if key not in learner.model.of_truth}
+        parts = [
+            f"{Path(self.name).name} {self._values}",
+            f"learner={Path(learner.name).name} {_assignments(own)}".strip() if learner.name else "",
+            f"method={learner.method} beta={learner.beta}" if not learner.is_plain_bayes else "",
+            f"copy={learner.copy}" if learner.copy else "",
+        ]
+        return ", ".join(filter(None, parts))
 
     @property
     def _values(self) -> str:
-        values = {**self.model.parameters(), "n": self.n}
-        return " ".join(f"{key}={json.dumps(plain(value))}" for key, value in values.items())
+        return _assignments({**self.model.parameters(), "n": self.n})
 
     @cached_property
     def fingerprint(self) -> str:
@@ -97,5 +105,9 @@ class Cell:
     @cached_property
     def block_size(self) -> int:
         """A power of two, smaller where datasets are large."""
-        fitting = _BLOCK_ENTRIES // (self.n * self.model.point_size)
+        fitting = _BLOCK_ENTRIES // (self.n * max(self.model.point_size, self.learner.model.point_size))
         return min(self.tuning.batch, 1 << max(fitting.bit_length() - 1, 0))
+
+
+def _assignments(values: Mapping[str, object]) -> str:
+    return " ".join(f"{key}={json.dumps(plain(value))}" for key, value in values.items())

@@ -1,6 +1,6 @@
 """A validated experiment: its settings, and its cells."""
 
-import json
+import itertools
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -8,30 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from simulate.bounds import MAX_ENTRIES
 from simulate.errors import InputError
 from simulate.estimation.design import sobol_applies
 from simulate.experiment.cells import Cell
-from simulate.experiment.reading import overridden, read_file
+from simulate.experiment.checks import FREE_FOR_PARAMETERS, check_learner, check_places, check_truth
+from simulate.experiment.learners import count_learners, learners_of
+from simulate.experiment.reading import overridden, read_file, tables_of
 from simulate.experiment.settings import DEFAULT_CAP, DEFAULT_TARGET_SE, Settings
-from simulate.experiment.sweeps import Catalogue, check_sweep, model_name
+from simulate.experiment.sweeps import DEFAULT_MODEL, Catalogue, check_sweep, model_name
 from simulate.experiment.validation import validated
-from simulate.inference import SAMPLERS
-from simulate.inference.posing import Learner, target_of
-from simulate.measures.catalogue import MEASURES
-from simulate.measures.diagnostics import Diagnostics
-from simulate.models.model import Model
 from simulate.models.own.file import ModelFile
 from simulate.storage.manifest import FORMAT, Manifest
 from simulate.storage.versions import library_versions
 from simulate.values import plain
-
-_RESERVED = {
-    *Settings.model_fields,
-    *Diagnostics._fields,
-    *(name + suffix for name in MEASURES for suffix in ("", "_se", "_sd", "_raw", "_theory")),
-    *("cell", "failed", "target_met", "measure", "limit", "limit_se", "half_width", "verdict", "note"),
-}
 
 
 @dataclass(frozen=True)
@@ -46,17 +35,18 @@ class Experiment:
             values = {"target_se": DEFAULT_TARGET_SE, **values}
         settings = validated(Settings, values)
         check_sweep("n", settings.n)
-        for key in Settings.model_fields.keys() & {key for table in settings.model for key in table}:
-            raise InputError(f"{key} stands under [model], but is a setting; move it above the first [model] line")
+        check_places(settings, catalogue)
         cells: list[Cell] = []
-        for name, model in catalogue.variants(settings.model, settings.n):
-            _check_model(name, model, settings)
-            for n in settings.n:
+        count = max(count_learners(settings.learner, schema, catalogue) for schema in catalogue.schemas(settings.model))
+        for name, model in catalogue.variants(settings.model, settings.n, max(count, 1)):
+            check_truth(name, model, settings)
+            learners = learners_of(settings.learner, name, model, catalogue, settings.n)
+            for learner in learners:
+                check_learner(learner.name or name, learner, settings)
+            for n, learner in itertools.product(settings.n, learners):
                 design = settings.design if sobol_applies(model, n) else "independent"
                 shared = settings.seed, settings.sampler, design, settings.loo
-                cells.append(
-                    Cell(len(cells), name, model, n, *shared, Learner(model), settings.criteria, settings.draws)
-                )
+                cells.append(Cell(len(cells), name, model, n, *shared, learner, settings.criteria, settings.draws))
         for description, count in Counter(cell.description for cell in cells).items():
             if count > 1:
                 raise InputError(f"the cell {description} is in the experiment more than once")
@@ -69,11 +59,9 @@ class Experiment:
 
     def record(self) -> dict[str, Any]:
         """The experiment as a file would give it, with the defaults written out."""
-        tables = [
-            {key: plain(value) for key, value in {"name": None, **table}.items()} | {"name": model_name(table)}
-            for table in self.settings.model
-        ]
-        return dict(self.settings) | {"model": tables}
+        record = dict(self.settings) | {"model": [_recorded({"name": DEFAULT_MODEL, **t}) for t in self.settings.model]}
+        learners = list(map(_recorded, record.pop("learner")))
+        return record | ({"learner": learners} if learners else {})
 
     def manifest(self, folder: Path) -> Manifest:
         paths = {name: os.path.relpath(file.path.resolve(), folder.resolve()) for name, file in self.files.items()}
@@ -89,30 +77,22 @@ class Experiment:
         }
 
 
-def _serves(sampler: str, model: Model) -> bool:
-    engine = SAMPLERS[sampler]
-    return not engine.closed_form or target_of(Learner(model), engine, 1).quadrature() is not None
-
-
-def _check_model(name: str, model: Model, settings: Settings) -> None:
-    if not _serves(settings.sampler, model):
-        offered = ", ".join(sampler for sampler in SAMPLERS if _serves(sampler, model))
-        raise InputError(f"{name} with {model.parameters()} has no sampler {settings.sampler!r}; allowed: {offered}")
-    if (entries := max(settings.n) * model.point_size) > MAX_ENTRIES:
-        raise InputError(f"{name}: n·dim = {entries:,} at n = {max(settings.n):,}; allowed: at most {MAX_ENTRIES:,}")
-    for key in model.parameters().keys() & _RESERVED:
-        raise InputError(f"{name}: the parameter {key} has the name of a setting or a column; rename it")
-    try:
-        json.dumps(plain(list(model.parameters().values())))
-    except TypeError as error:
-        raise InputError(f"{name}: parameters must be numbers, text or lists of them ({error})") from None
+def _recorded(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: model_name(table) if key == "name" else plain(value) for key, value in table.items()}
 
 
 def plan(source: Any, model: Any, overrides: Mapping[str, Any]) -> Experiment:
     """The experiment in a file or a dict, under the overrides that are not None."""
     values = read_file(source) if isinstance(source, Path) else source
-    merged = overridden(values, model, {key: value for key, value in overrides.items() if value is not None})
-    # A path is relative to where it was written: the file, or the working folder.
-    in_file = [table.get("name") for table in overridden(values, None, {})["model"]]
-    from_file = isinstance(source, Path) and all(table.get("name") in in_file for table in merged["model"])
-    return Experiment.of(merged, Catalogue.beside(source.parent if from_file else Path()))
+    given = {key: value for key, value in overrides.items() if value is not None}
+    catalogue = _catalogue(source, values)
+    schemas = catalogue.schemas(overridden(values, model, {"name": given["name"]} if "name" in given else {})["model"])
+    claimed = FREE_FOR_PARAMETERS & {key for schema in schemas for key in schema.model_fields}
+    return Experiment.of(overridden(values, model, given, claimed), catalogue)
+
+
+def _catalogue(source: Any, values: Mapping[str, Any]) -> Catalogue:
+    """A path is relative to where it was written: the file, or the working folder."""
+    tables = [*tables_of(values, "model"), *tables_of(values, "learner")] if isinstance(source, Path) else []
+    folders = {str(table.get("name")).rpartition(":")[0]: source.parent for table in tables}
+    return Catalogue(lambda path: ModelFile.read(folders.get(path, Path()) / Path(path).expanduser()))

@@ -34,6 +34,7 @@ class Settings(BaseModel):
     model: Annotated[list[dict[str, Any]], Listed] = Field(
         [{}], min_length=1, description="a [model] table, or several [[model]] tables"
     )
+    learner: Annotated[list[dict[str, Any]], Listed] = Field([], description="one or more [[learner]] tables")
 
     @field_validator("sampler")
     @classmethod

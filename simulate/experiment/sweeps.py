@@ -26,6 +26,7 @@ class Catalogue:
 
     def __init__(self, locate: Callable[[str], ModelFile]) -> None:
         self._locate = locate
+        self._loaded: dict[str, type[OwnModel]] = {}
         self.files: dict[str, ModelFile] = {}
 
     @classmethod
@@ -37,28 +38,39 @@ class Catalogue:
             return name
         path, _, member = str(name).rpartition(":")
         if path.endswith(".py"):
-            self.files[path] = self._locate(path)
-            return self.files[path].load(member)
+            if name not in self._loaded:
+                self.files[path] = self._locate(path)
+                self._loaded[name] = self.files[path].load(member)
+            return self._loaded[name]
         if not isinstance(name, str) or word(name) not in MODELS:
             raise InputError(f"model name = {name!r} is not valid; {choices(name, [*MODELS, 'file.py:Name'])}")
         return MODELS[word(name)]
 
-    def variants(self, tables: Sequence[Mapping[str, Any]], sizes: Sequence[int]) -> Iterator[tuple[str, Model]]:
+    def schemas(self, tables: Sequence[Mapping[str, Any]]) -> list[type[Model] | type[OwnModel]]:
+        return [self.find(table.get("name", DEFAULT_MODEL)) for table in tables]
+
+    def variants(
+        self, tables: Sequence[Mapping[str, Any]], sizes: Sequence[int], learners: int = 1
+    ) -> Iterator[tuple[str, Model]]:
         """Each model's name, with the model at each choice of its parameters."""
-        schemas = [self.find(table.get("name", DEFAULT_MODEL)) for table in tables]
-        sweeps = [_sweeps(schema, table) for schema, table in zip(schemas, tables, strict=True)]
-        count = len(sizes) * sum(math.prod(map(len, sweep.values())) for sweep in sweeps)
+        schemas = self.schemas(tables)
+        sweeps = [sweeps_of(schema, table) for schema, table in zip(schemas, tables, strict=True)]
+        count = learners * len(sizes) * sum(math.prod(map(len, sweep.values())) for sweep in sweeps)
         if count > MAX_CELLS:
             raise InputError(f"the sweep has {count:,} cells or rows; allowed: at most {MAX_CELLS:,}")
         for schema, table, sweep in zip(schemas, tables, sweeps, strict=True):
             name = model_name(table)
-            for key in schema.model_fields.keys() & {"name", *dir(OwnModel)}:
-                raise InputError(f"{name}: a parameter cannot be named {key}, which models use; rename it")
-            if missing := sorted(schema.__abstractmethods__):
-                raise InputError(f"{name} needs a method named {missing[0]}")
+            check_schema(schema, name)
             for values in itertools.product(*sweep.values()):
                 model = validated(schema, dict(zip(sweep, values, strict=True)), f"{name}: ")
                 yield name, adopted(model, sizes) if isinstance(model, OwnModel) else model
+
+
+def check_schema(schema: type[Declaration], name: str) -> None:
+    for key in schema.model_fields.keys() & {"name", *dir(OwnModel)}:
+        raise InputError(f"{name}: a parameter cannot be named {key}, which models use; rename it")
+    if missing := sorted(schema.__abstractmethods__):
+        raise InputError(f"{name} needs a method named {missing[0]}")
 
 
 def model_name(table: Mapping[str, Any]) -> str:
@@ -66,7 +78,7 @@ def model_name(table: Mapping[str, Any]) -> str:
     return str(word(name) if isinstance(name, str) and word(name) in MODELS else getattr(name, "__name__", name))
 
 
-def _sweeps(schema: type[Declaration], table: Mapping[str, Any]) -> dict[str, list[Any]]:
+def sweeps_of(schema: type[Declaration], table: Mapping[str, Any]) -> dict[str, list[Any]]:
     """The values of each parameter. A list is swept, unless the parameter itself is one."""
     sweeps = {}
     for key, value in table.items():

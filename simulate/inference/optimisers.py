@@ -71,7 +71,7 @@ class Optimiser(Sampler):
         return Tuning(4 if target.has_one_peak else self.starts, warmup=200, draws=1000, batch=64 if is_light else 4)
 
     def check(self, target: Target) -> None:
-        check_jax_form(target, "only the method bayes, under --sampler nutpie, can fit it")
+        check_jax_form(target, "use the method bayes with --sampler nutpie, and no criteria")
 
     def compile(self, target: Target, tuning: Tuning) -> Fitter:
         start_jax()

@@ -27,6 +27,8 @@ class Learner(NamedTuple):
     """Its name in the tables. Empty in an experiment that names no learner."""
     name: str = ""
     """Its model's name, where the model is not the truth's own."""
+    copy: int = 0
+    """How many earlier learners of the same truth differ from it in the label alone."""
 
     @property
     def is_plain_bayes(self) -> bool:

@@ -4,6 +4,7 @@ A model only declares. `truths.py` draws its datasets, `graph.py` turns its lear
 fits it. PyMC is imported inside methods, so that a refusal, or a run from cached code, does not wait for it.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -70,6 +71,8 @@ class Model(Declaration):
     name: ClassVar[str]
     of_truth: ClassVar[tuple[str, ...]] = ()
     """The parameters that only the truth depends on."""
+    x_bound: ClassVar[float] = math.inf
+    """The largest |x| that it can learn from."""
 
     def claim(self) -> Claim:
         return Claim("no theory")

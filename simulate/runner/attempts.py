@@ -19,7 +19,7 @@ from simulate.inference.optimisers import OPTIMISERS
 from simulate.inference.posing import Chains, Posed
 from simulate.inference.sampler import Fitter, Problem, Sampler
 from simulate.inference.tuning import Tuning
-from simulate.measures.catalogue import DIC
+from simulate.measures.catalogue import DIC, LOO
 from simulate.measures.diagnostics import Diagnostics, diagnose
 from simulate.measures.plug_in import distance_at_mean, peak_of
 from simulate.measures.status import Status, is_too_wide, of_chains, of_optimum
@@ -110,7 +110,7 @@ def _fitter(sampler: Sampler, target: Target, tuning: Tuning) -> Fitter:
 
 
 def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
-    reading = case.meter.read(fit, cell.loo)
+    reading = case.meter.read(fit, LOO in cell.measures)
     totals = reading.totals._replace(beta=cell.learner.beta, peak=case.peak)
     if DIC in cell.measures:
         totals = totals._replace(distance_at_mean=distance_at_mean(fit, case.meter))

@@ -6,6 +6,8 @@ import numpy as np
 
 from simulate.errors import InputError, one_line
 from simulate.experiment.cells import Cell
+from simulate.inference.methods import Method
+from simulate.inference.optimisers import OPTIMISERS
 from simulate.models.graph import graph_of
 from simulate.models.likelihoods import likelihood_of
 from simulate.models.model import Model
@@ -15,18 +17,23 @@ from simulate.runner.executors import Executor, result_of
 
 
 def preflight(cells: Sequence[Cell], executor: Executor) -> None:
-    own = {(cell.model.identity(), cell.learner.model.identity()): cell for cell in cells if cell.fingerprint}
+    own = {(c.model.identity(), c.learner.model.identity(), c.learner.method): c for c in cells if c.fingerprint}
     for future in [executor.submit(_check, cell) for cell in own.values()]:
         result_of(future, "the model could not be checked")
 
 
 def _check(cell: Cell) -> None:
     with users_code(cell.name.rpartition(":")[2]), pytensor_on_our_terms():
-        for model in {model.identity(): model for model in (cell.model, cell.learner.model)}.values():
-            if model.fingerprint:
-                _check_model(model)
-        if cell.learner.model.fingerprint:
+        if cell.model.fingerprint:
+            _check_model(cell.model)
+    learner = cell.learner
+    if learner.model.fingerprint:
+        with users_code((learner.name or cell.name).rpartition(":")[2]), pytensor_on_our_terms():
+            if learner.name:
+                _check_model(learner.model)
             cell.engine.check(cell.target)
+            if cell.criteria:
+                OPTIMISERS[Method.ML].check(cell.target)
 
 
 def _check_model(model: Model) -> None:

@@ -1,5 +1,6 @@
 """A results folder: whose it is, who is using it, and whether a run may go on in it."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,8 +66,8 @@ def _files(path: Path) -> Iterator[Path]:
 def _difference(of_blocks: Manifest | None, of_tables: Manifest | None, wanted: Manifest) -> str:
     if (held := of_blocks or of_tables) is None:
         return ""
-    settings = {key: wanted["experiment"][key] for key in ("seed", "sampler", "design", "loo")}
-    if changed := changes(held["experiment"], settings):
+    settings = {key: wanted["experiment"][key] for key in ("seed", "sampler", "design", "loo", "criteria", "draws")}
+    if changed := changes({"criteria": False, **held["experiment"]}, settings):  # format 1 had no criteria
         return f"another experiment ({changed})"
     # Cells that an unfinished run added to finished tables may be dropped again.
     needed = of_tables["cells"] if of_tables and of_tables["cells"].keys() <= held["cells"].keys() else held["cells"]
@@ -78,5 +79,8 @@ def _difference(of_blocks: Manifest | None, of_tables: Manifest | None, wanted: 
             return f"another experiment (it has the cell {description}, and this run does not)"
         if fingerprint != wanted["cells"].get(description, fingerprint):
             cause = "or its data has been edited since" + ", or the libraries have changed" * bool(other_versions)
-            return f"another experiment (the model {description.split()[0]} {cause})"
+            models = " or ".join(
+                dict.fromkeys([description.split()[0], *re.findall(r", learner=([^ ,]+)", description)])
+            )
+            return f"another experiment (the model {models} {cause})"
     return ""

@@ -79,17 +79,17 @@ def _integrate(dim: Array, distance: Array) -> tuple[Array, Array]:
     starts = np.maximum(np.floor(np.sqrt(dim + distance**2) - REACH), 0)
     windows, window_of_row = np.unique(np.column_stack([dim, starts]), axis=0, return_inverse=True)
     radii = windows[:, 1:] + (REACH + 0.5) * (NODES + 1)
-    r, ratio = radii[window_of_row], _y_ratio(windows[:, :1], radii**2)[window_of_row]
+    r, ratio = radii[window_of_row], y_ratio(windows[:, :1], radii**2)[window_of_row]
 
     def mean(values: Array, degrees: Array) -> Array:
-        log_density = _log_noncentral_chi(r, degrees[:, None], distance[:, None])
+        log_density = log_noncentral_chi(r, degrees[:, None], distance[:, None])
         mass = WEIGHTS * np.exp(log_density - log_density.max(axis=1, keepdims=True))
         return np.asarray(np.average(values, axis=1, weights=mass))
 
     return 1 + distance**2 * mean(ratio, dim + 2), -dim + mean((r * ratio) ** 2, dim)
 
 
-def _y_ratio(dim: Array, s: Array) -> Array:
+def y_ratio(dim: Array, s: Array) -> Array:
     """Y_N/Y_{N−2} = (N−1)/N · ₁F₁(½; N/2+1; s/2) / ₁F₁(½; N/2; s/2), or its series in 1/s before those overflow."""
     dim, s = np.broadcast_arrays(dim, s)
     far = s > 2 * dim + 100
@@ -107,7 +107,7 @@ def _hyp2f0(a: Array, x: Array) -> Array:
     return np.asarray(1 + np.cumprod((a + k) * (0.5 + k) / ((k + 1) * x), axis=0).sum(axis=0))
 
 
-def _log_noncentral_chi(r: Array, degrees: Array, distance: Array) -> Array:
+def log_noncentral_chi(r: Array, degrees: Array, distance: Array) -> Array:
     """The log of r^(k−1)·exp(−(r² + d²)/2)·₀F₁(k/2; (rd)²/4), proportional to the density of ‖m + g‖ in R^k."""
     order, product = np.broadcast_arrays(degrees / 2 - 1, r * distance)
     underflows = product <= (order + 1) / 3  # ive is above 1e-270 beyond this, up to MAX_DIM

@@ -38,6 +38,7 @@ class TanhCurve(Curve):
 
 class ScaledTanh(ScaledCurve):
     name = "scaled-tanh"
+    x_bound = 1.0  # beyond it, the features no longer give tanh(bx)
 
     b0: Real = Field(2.0, ge=0.5, le=5, description="a number from 0.5 to 5, where the prior of b lies")
 

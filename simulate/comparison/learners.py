@@ -1,0 +1,41 @@
+"""What theory says of a learner on the datasets of a truth."""
+
+import math
+
+from simulate import theory
+from simulate.comparison.known import Known, known
+from simulate.inference.methods import Method
+from simulate.inference.posing import Learner
+from simulate.models.builtin.regular_linear import RegularLinear
+from simulate.models.builtin.scaled_linear import ScaledLinear
+from simulate.models.matching import has_truth
+from simulate.models.model import Model
+
+
+def known_of(learner: Learner, truth: Model) -> Known:
+    """Nothing, unless the learner is known to express the truth."""
+    if not has_truth(learner.model, truth):
+        return {}
+    if learner.is_plain_bayes or isinstance(learner.model, RegularLinear):
+        return known(learner.model)
+    if isinstance(learner.model, ScaledLinear):
+        return _in_papers_model(learner, learner.model)
+    # β leaves the learning coefficient of a fixed truth as it is. The limit of 2nG then depends on ν, which is unknown.
+    if learner.method is Method.BAYES and not truth.truth_moves and "rlct" in (values := known(learner.model)):
+        return {"lambda": math.nan, "rlct": values["rlct"]}
+    return {}
+
+
+def _in_papers_model(learner: Learner, model: ScaledLinear) -> Known:
+    distance, beta = float(model.parameters()["distance"]), learner.beta
+    match learner.method:
+        case Method.ML | Method.MAP:
+            lam, mu = theory.maximum_likelihood(model.dim)
+        case Method.VARIATIONAL if model.radial and model.prior == "normal":
+            lam, mu = theory.variational(model.dim, distance)
+        case Method.BAYES if model.radial:
+            lam, mu = theory.tempered(model.dim, distance, beta)
+        case _:
+            return {}
+    # rlct is β·(nG + (1 − β)·V/2), and the functional variance V tends to (λ − μ)/2β.
+    return {"lambda": lam, "mu": mu, "rlct": beta * lam / 2 + (1 - beta) * (lam - mu) / 4}
