@@ -107,9 +107,8 @@ def _cell(results: Results, index: int, replication: int, model: Any) -> Cell:
         raise InputError(f"cannot rebuild the experiment: {error}") from None
     fingerprint = results.manifest["cells"].get(cell.description)
     if fingerprint is None or (fingerprint != cell.fingerprint and not _other_versions(results)):
-        raise InputError(
-            f"the model {' or '.join(filter(None, [cell.name, cell.learner.name]))} or its data has been edited since the run, so its fits are gone"
-        )
+        names = " or ".join(filter(None, [cell.name, cell.learner.name]))
+        raise InputError(f"the model {names} or its data has been edited since the run, so its fits are gone")
     return cell
 
 

@@ -16,6 +16,7 @@ from simulate.estimation.limits import CONFIDENCE
 from simulate.report import text
 from simulate.report.blocks import Column
 from simulate.report.run import NO_THEORY, Run
+from simulate.report.sections.learners import DIFFERENCES, SELECTION, caption_of, difference_columns, selection_columns
 from simulate.report.sections.means import mean_columns
 from simulate.report.sections.verdicts import limit_columns, pressing_limits, reasons
 
@@ -32,6 +33,7 @@ def show(results: Results) -> None:
     samplers = text.in_words(run.summary["sampler"].dropna().unique())
     say(f"{run.sweep.fixed(run.summary.index)}; sampler {samplers}")
     _show_means(run)
+    _show_pairs(run)
     _show_verdicts(run)
     for remark in _remarks(run):
         print(remark, file=sys.stderr)
@@ -87,6 +89,15 @@ def _show_means(run: Run) -> None:
     )
     show_table([cell, *_settings(run, cells), n, fits], [mean_columns(cells, measure) for measure in run.main_measures])
     say(text.left_out(len(cells), len(run.summary), "cells"))
+
+
+def _show_pairs(run: Run) -> None:
+    for file, columns_of in ((DIFFERENCES, difference_columns), (SELECTION, selection_columns)):
+        cells, columns = columns_of(run, MAX_ROWS)
+        if len(cells):
+            say(f"\n{caption_of(run, file)}:")
+            show_table([*_settings(run, cells), Column("n", list(map(str, cells["n"])))], [[one] for one in columns])
+            say(f"Only the first {MAX_ROWS} rows are shown; {file} holds them all." * (len(cells) == MAX_ROWS))
 
 
 def _show_verdicts(run: Run) -> None:

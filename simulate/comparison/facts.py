@@ -42,7 +42,8 @@ class KnownFacts:
     def of(self, setting: Mapping[str, object]) -> Facts:
         model = MODELS.get(str(setting["model"]))
         own = {key: setting.get(key, "") for key in ("model", *(model.model_fields if model else ()))}
-        return self._facts.get(_key(own), Facts())
+        facts = self._facts.get(_key(own), Facts())
+        return facts._replace(source="the theory of each learner that has one") if "learner" in setting else facts
 
 
 def _key(setting: Mapping[str, object]) -> frozenset[tuple[str, str]]:

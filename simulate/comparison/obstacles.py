@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from simulate.comparison.learners import convergence_of
 from simulate.comparison.verdicts import multiplier
 from simulate.estimation.limits import MIN_SIZES
 from simulate.measures.catalogue import GENERALIZATION, NU, WAIC
@@ -31,7 +32,7 @@ def shortage(outcomes: Sequence[Outcome]) -> str | None:
     """What these cells lack for a limit with an honest error."""
     used = usable(outcomes)
     if len(used) < MIN_SIZES:
-        onset = math.ceil(outcomes[0].cell.learner.model.convergence().onset)
+        onset = math.ceil(convergence_of(outcomes[0].cell.learner).onset)
         return f"a limit needs {MIN_SIZES} or more n" + (f" of at least {onset:,}" if len(used) < len(outcomes) else "")
     if min(outcome.replications for outcome in used) < MIN_REPLICATIONS:
         return f"a verdict needs {MIN_REPLICATIONS} or more replications in each cell"
@@ -40,7 +41,7 @@ def shortage(outcomes: Sequence[Outcome]) -> str | None:
 
 def usable(outcomes: Sequence[Outcome]) -> list[Outcome]:
     """The cells from the model's onset up, by ascending n."""
-    onset = outcomes[0].cell.learner.model.convergence().onset
+    onset = convergence_of(outcomes[0].cell.learner).onset
     return sorted((outcome for outcome in outcomes if outcome.cell.n >= onset), key=lambda outcome: outcome.cell.n)
 
 

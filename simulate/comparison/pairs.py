@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from simulate.comparison.rows import parameter_names, truth_columns
 from simulate.estimation.means import Means, Tally
 from simulate.runner.block import saved_blocks
 from simulate.runner.tracker import Outcome, counted
 from simulate.storage import tables
 from simulate.storage.blocks import BlockStore
 from simulate.storage.tables import Row
-from simulate.values import Array, as_field
+from simulate.values import Array
 
 _TIE = 1e-6
 
@@ -24,11 +25,9 @@ def paired_tables(outcomes: Sequence[Outcome], store: BlockStore) -> dict[str, b
     grouped = itertools.groupby(outcomes, lambda outcome: (id(outcome.cell.model), outcome.cell.n))
     if not (groups := [group for _, members in grouped if len(group := list(members)) > 1]):
         return {}
-    keys = list(dict.fromkeys(key for outcome in outcomes for key in outcome.cell.model.parameters()))
-    differences, selection = [], []
+    keys, differences, selection = parameter_names(outcomes), [], []
     for group in groups:
-        cell = group[0].cell
-        where = {"model": cell.name} | {key: as_field(cell.model.parameters().get(key)) for key in keys} | {"n": cell.n}
+        where = truth_columns(group[0].cell, keys) | {"n": group[0].cell.n}
         differences += [where | row for outcome in group[1:] for row in _differences(outcome, group[0], store)]
         selection += [where | row for row in _selection(group, store)]
     headings = dict.fromkeys([*where, "criterion", "learner", "share", "share_se"])

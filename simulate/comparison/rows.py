@@ -1,6 +1,5 @@
 """Measured values beside theory: the rows of `summary.csv` and `limits.csv`."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -8,42 +7,76 @@ import numpy as np
 
 from simulate.bounds import MAX_ENTRIES, MAX_N
 from simulate.comparison import obstacles
-from simulate.comparison.known import known, limits_of
+from simulate.comparison.known import Known, limits_of
+from simulate.comparison.learners import convergence_of, known_of
 from simulate.comparison.verdicts import Claimed, Verdict, is_vague, judge, multiplier
 from simulate.estimation.limits import Limit, Series, extrapolate
+from simulate.experiment.cells import Cell
+from simulate.inference.posing import Learner
+from simulate.models.matching import has_truth
 from simulate.runner.tracker import Outcome
 from simulate.storage.tables import Row
 from simulate.values import as_field
 
+_NO_LIMIT = "the learner may not express the truth, and then its measures grow with n"
+
 
 def compare(outcomes: Sequence[Outcome]) -> tuple[list[Row], list[Row]]:
     """The summary and the limits."""
-    keys = list(dict.fromkeys(key for outcome in outcomes for key in outcome.cell.model.parameters()))
-    series = [list(group) for _, group in itertools.groupby(outcomes, lambda outcome: id(outcome.cell.model))]
-    knowns = [known(group[0].cell.model) for group in series]
-    theories = [limits_of(values) for values in knowns]
-    comparisons = sum(math.isfinite(theory.get(name, math.nan)) for theory in theories for name in outcomes[0].names)
+    series: dict[tuple[int, str], list[Outcome]] = {}
+    for outcome in outcomes:
+        series.setdefault((id(outcome.cell.model), outcome.cell.learner.label), []).append(outcome)
+    groups, keys = list(series.values()), parameter_names(outcomes)
+    knowns = [_known(group[0].cell) for group in groups]
+    theories = [
+        {name: limit for name, limit in limits_of(values or {}).items() if name in group[0].names}
+        for group, values in zip(groups, knowns, strict=True)
+    ]
+    comparisons = sum(math.isfinite(limit) for theory in theories for limit in theory.values())
     summary, limit_rows = [], []
-    for group, values, theory in zip(series, knowns, theories, strict=True):
-        parameters = group[0].cell.model.parameters()
-        label = {"model": group[0].cell.name} | {key: as_field(parameters.get(key)) for key in keys}
+    for group, values, theory in zip(groups, knowns, theories, strict=True):
+        label = truth_columns(group[0].cell, keys) | _learner_columns(group[0].cell.learner)
         summary += [_summary_row(outcome, label, theory) for outcome in group]
-        limit_rows += [
-            label | _limit_row(group, name, theory[name], values.get("error", 0), comparisons)
-            for name in group[0].names
-            if name in theory
-        ]
-    return summary, limit_rows
+        for name, limit in theory.items():
+            if values is None:
+                limit_rows.append(label | _without_limit(name))
+            else:
+                limit_rows.append(label | _limit_row(group, name, limit, values.get("error", 0), comparisons))
+    return sorted(summary, key=lambda row: row["cell"]), limit_rows
+
+
+def parameter_names(outcomes: Sequence[Outcome]) -> list[str]:
+    return list(dict.fromkeys(key for outcome in outcomes for key in outcome.cell.model.parameters()))
+
+
+def truth_columns(cell: Cell, keys: Sequence[str]) -> Row:
+    return {"model": cell.name} | {key: as_field(cell.model.parameters().get(key)) for key in keys}
+
+
+def _learner_columns(learner: Learner) -> Row:
+    return {"learner": learner.label, "method": learner.method.value, "beta": learner.beta} if learner.label else {}
+
+
+def _known(cell: Cell) -> Known | None:
+    """None where the learner is not known to express the truth."""
+    return known_of(cell.learner) if has_truth(cell.learner.model, cell.model) else None
 
 
 def _summary_row(outcome: Outcome, label: Row, theory: dict[str, float]) -> Row:
     cell = outcome.cell
     row = {"cell": cell.index, **label, "n": cell.n, "sampler": cell.sampler, "design": cell.design}
     row |= {"replications": outcome.replications, "failed": outcome.failed, "target_met": outcome.target_met}
-    for name, mean, se, raw, sd in zip(outcome.names, *(values.tolist() for values in outcome.means), strict=True):
+    means = dict(zip(outcome.names, np.transpose(outcome.means).tolist(), strict=True))
+    for name in (measure.name for measure in cell.columns):
+        mean, se, raw, sd = means.get(name, [math.nan] * 4)
         row |= {name: mean, f"{name}_se": se, f"{name}_sd": sd, f"{name}_raw": raw}
         row[f"{name}_theory"] = theory.get(name)
     return row | outcome.diagnostics.columns()
+
+
+def _without_limit(name: str) -> Row:
+    numbers = dict.fromkeys(("limit", "limit_se", "half_width", "theory"))
+    return {"measure": name, **numbers, "verdict": Verdict.INCONCLUSIVE, "note": _NO_LIMIT}
 
 
 def _limit_row(group: Sequence[Outcome], name: str, theory: float, theory_error: float, comparisons: int) -> Row:
@@ -51,7 +84,7 @@ def _limit_row(group: Sequence[Outcome], name: str, theory: float, theory_error:
     used = obstacles.usable(group)
     points = [(outcome.cell.n, outcome.means.mean[k], outcome.means.se[k]) for outcome in used]
     n, mean, se = np.reshape(points, (-1, 3)).T
-    series = Series(n, mean, se, *model.convergence())
+    series = Series(n, mean, se, *convergence_of(group[0].cell.learner))
     fewest = min(outcome.replications for outcome in used or group)
     claimed = Claimed(theory, theory_error if math.isfinite(theory) else 0, multiplier(comparisons, fewest))
     limit = extrapolate(series)

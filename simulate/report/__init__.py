@@ -12,6 +12,7 @@ from simulate.report.page import fragment, page
 from simulate.report.run import Run
 from simulate.report.sections.diagnostics import diagnostics
 from simulate.report.sections.gaps import distance_from_theory
+from simulate.report.sections.learners import differences, selection
 from simulate.report.sections.means import means
 from simulate.report.sections.opening import measures, opening, title
 from simulate.report.sections.repeat import repeat
@@ -20,8 +21,8 @@ from simulate.report.sections.verdicts import verdicts
 PAGE = "report.html"
 
 BEFORE_FIGURES = (opening, measures, distance_from_theory)
-AFTER_FIGURES = (verdicts, means, diagnostics, repeat)
-IN_A_NOTEBOOK = (opening, verdicts, means)
+AFTER_FIGURES = (verdicts, differences, selection, means, diagnostics, repeat)
+IN_A_NOTEBOOK = (opening, verdicts, differences, selection, means)
 
 
 class Report(NamedTuple):

@@ -84,6 +84,13 @@ class Run:
     def missed_target(self) -> pd.Series:
         return self.summary["target_met"].isin([False])
 
+    def paired(self, name: str) -> pd.DataFrame:
+        """A further table, if the run has it, by series and with the number and the settings of each row's cell."""
+        if (table := self.further.get(name)) is None or table.empty:
+            return pd.DataFrame()
+        cells = self.summary[["cell", *self.sweep.keys, "n"]]
+        return self.sweep.indexed(table.merge(cells, on=[key for key in cells if key in table]))
+
     def swept(self, cells: pd.DataFrame) -> list[str]:
         """The parameters that are numbers, and take several values in these cells."""
         numeric = cells[self.sweep.keys].select_dtypes("number")

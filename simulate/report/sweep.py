@@ -13,6 +13,7 @@ type Floats = NDArray[np.float64]
 
 _NAMES = ("model", "learner")  # their values need no "key =" in front
 _IN_A_LEARNERS_NAME = ("method", "beta")
+OF_A_LEARNER = ("learner", *_IN_A_LEARNERS_NAME)
 
 
 def numbers(table: pd.DataFrame, column: str) -> Floats:

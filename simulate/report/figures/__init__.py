@@ -7,12 +7,13 @@ from simulate.report.blocks import Image
 from simulate.report.figures.canvas import Chart, export, own_settings
 from simulate.report.figures.criteria import criteria
 from simulate.report.figures.known_rlct import known_rlct
+from simulate.report.figures.learners import differences, selection
 from simulate.report.figures.over_n import over_n
 from simulate.report.figures.over_parameter import over_parameter
 from simulate.report.figures.residuals import residuals
 from simulate.report.figures.side_by_side import side_by_side
 
-OF_A_RUN = (over_parameter, side_by_side, known_rlct, over_n, criteria, residuals)
+OF_A_RUN = (over_parameter, side_by_side, known_rlct, over_n, differences, selection, criteria, residuals)
 
 
 def draw[Source](

@@ -14,7 +14,7 @@ from simulate.report.figures.canvas import BARS, DASHED, GUIDE, THEORY, Chart, S
 from simulate.report.figures.curves import Curve, parameters, select, set_axis
 from simulate.report.figures.marks import DODGED, Points, draw_points
 from simulate.report.run import Run, mean_and_se, measured, theory
-from simulate.report.sweep import Floats, numbers
+from simulate.report.sweep import OF_A_LEARNER, Floats, numbers
 
 MAX_MODELS = 6
 CURVE_POINTS = 61
@@ -30,6 +30,7 @@ def over_parameter(run: Run) -> Iterator[Chart]:
 
 
 def _chart(run: Run, models: list[pd.DataFrame], along: str, measure: Measure) -> Chart:
+    titles, models = _panels(run, models, along)
     panels = [select(run, cells, along) for cells in models[:MAX_MODELS]]
     # The paper divides by N, which brings the curves of all dims to one scale.
     per_dim = all(
@@ -41,8 +42,7 @@ def _chart(run: Run, models: list[pd.DataFrame], along: str, measure: Measure) -
     if {"theory", "Theorem 2"} <= names:
         names.remove("Theorem 2")  # they look alike, and the first covers both
     legend = [*canvas.entries(labels), *(canvas.entry(name, look) for name, look in LINES.items() if name in names)]
-    titles = [cells["model"].iloc[0] if len(models) > 1 else "" for cells in models[:MAX_MODELS]]
-    figure, grid = canvas.sheet(titles, legend, f"n = {run.sizes[-1]:,}; {BARS}")
+    figure, grid = canvas.sheet(titles[:MAX_MODELS], legend, f"n = {run.sizes[-1]:,}; {BARS}")
     for axes, panel in zip(grid, panels, strict=True):
         x_label = set_axis(run, axes, pd.concat(models), along)
         looks = [canvas.style(labels.index(curve.label)) for curve in panel.curves]
@@ -58,6 +58,16 @@ def _chart(run: Run, models: list[pd.DataFrame], along: str, measure: Measure) -
         text.left_out(len(panels), len(models), "models"),
     ]
     return Chart(f"{along}-{measure.name}", " ".join(caption), figure)
+
+
+def _panels(run: Run, models: list[pd.DataFrame], along: str) -> tuple[list[str], list[pd.DataFrame]]:
+    """A title and the cells for each model; or, with several learners, for each of a few truths."""
+    cells = pd.concat(models)
+    if "learner" in cells and cells["learner"].nunique() > 1:
+        labels = np.array(run.sweep.labels(cells.index, {*OF_A_LEARNER, *run.sweep.moving_with(along, cells.index[0])}))
+        if len(titles := list(dict.fromkeys(labels.tolist()))) <= MAX_MODELS:
+            return titles, [cells[labels == title] for title in titles]
+    return [cells["model"].iloc[0] if len(models) > 1 else "" for cells in models], models
 
 
 def _draw_panel(

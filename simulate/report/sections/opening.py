@@ -125,8 +125,13 @@ def _method(run: Run) -> str:
     summary = run.summary
     replications = text.count_of(summary["replications"].sum(), "replication")
     designs = [f"{name} ({_DESIGNS[name]})" if name in _DESIGNS else name for name in summary["design"].unique()]
+    cell = (
+        "one truth, one n and one learner"
+        if "learner" in summary
+        else "one model, one choice of its parameters and one n"
+    )
     return (
-        f"A cell is one model, one choice of its parameters and one n; a replication is one dataset and its fit. The "
+        f"A cell is {cell}; a replication is one dataset and its fit. The "
         f"run has {text.count_of(len(summary), 'cell')} and {replications}, "
         f"from seed {run.manifest['experiment']['seed']}. The sampler was "
         f"{text.in_words(summary['sampler'].dropna().unique())}, and the design was {text.in_words(designs)}."
