@@ -37,7 +37,7 @@ def paired_tables(outcomes: Sequence[Outcome], store: BlockStore) -> dict[str, b
 
 
 def _differences(outcome: Outcome, first: Outcome, store: BlockStore) -> Iterator[Row]:
-    measures = [measure for measure in outcome.cell.measures if measure in first.cell.measures]
+    measures = [measure for measure in outcome.cell.measures if first.cell.takes(measure)]
     names, tally = [measure.name for measure in measures], Tally(np.array([not m.is_share for m in measures]))
     for (own, against), controls in _paired([outcome, first], names, store):
         tally.add(own - against, controls)
@@ -49,7 +49,7 @@ def _differences(outcome: Outcome, first: Outcome, store: BlockStore) -> Iterato
 def _selection(group: Sequence[Outcome], store: BlockStore) -> Iterator[Row]:
     """A criterion chooses among the learners that have it."""
     for criterion in (measure for measure in group[0].cell.columns if measure.is_criterion):
-        if rivals := [outcome for outcome in group if criterion in outcome.cell.measures]:
+        if rivals := [outcome for outcome in group if outcome.cell.takes(criterion)]:
             tally = Tally(np.zeros(len(rivals), dtype=bool))
             for values, controls in _paired(rivals, [criterion.name], store):
                 tally.add(picks(values[:, :, 0].T), controls)

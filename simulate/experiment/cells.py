@@ -102,6 +102,10 @@ class Cell:
         """Those that have a meaning for this learner."""
         return [measure for measure in self.columns if measure.of.includes(self.learner)]
 
+    def takes(self, measure: Measure) -> bool:
+        """By name, since a worker's copy of a cell holds copies of the measures."""
+        return any(measure.name == taken.name for taken in self.measures)
+
     @cached_property
     def block_size(self) -> int:
         """A power of two, smaller where datasets are large."""

@@ -14,7 +14,7 @@ type Objective = Callable[[Traced], Traced]
 SLIGHT = 1e-3
 """A fall of the objective that no statistic notices: it is a move of 0.045 posterior standard deviations."""
 
-_TOLERANCE, _ROUNDING = 1e-9, 1e-14
+_TOLERANCE, _ROUNDING = 1e-11, 1e-14
 _STILL_STEPS = 2
 _RESTARTS, _RESTART_LENGTH = 4, 4  # the best start goes on so often, each time for so many times the usual steps
 _PROBED = 32

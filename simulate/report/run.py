@@ -94,6 +94,8 @@ class Run:
     def swept(self, cells: pd.DataFrame) -> list[str]:
         """The parameters that are numbers, and take several values in these cells."""
         numeric = cells[self.sweep.keys].select_dtypes("number")
+        if "learner" in cells and cells["learner"].nunique() != cells["beta"].nunique():
+            numeric = numeric.drop(columns="beta")  # a curve over β would join learners that differ in more
         return [str(key) for key in numeric if numeric[key].nunique() > 1]
 
     def cell_labels(self, cells: pd.DataFrame, without: Collection[str] = ()) -> list[str]:

@@ -110,9 +110,9 @@ def _fitter(sampler: Sampler, target: Target, tuning: Tuning) -> Fitter:
 
 
 def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
-    reading = case.meter.read(fit, LOO in cell.measures)
+    reading = case.meter.read(fit, cell.takes(LOO))
     totals = reading.totals._replace(beta=cell.learner.beta, peak=case.peak)
-    if DIC in cell.measures:
+    if cell.takes(DIC):
         totals = totals._replace(distance_at_mean=distance_at_mean(fit, case.meter))
     measures = {measure.name: float(measure.value(totals)) for measure in cell.measures}
     attempt = Attempt(fit, Status.OK, {measure.name: math.nan for measure in cell.columns} | measures, Diagnostics())

@@ -62,7 +62,7 @@ def selection(run: Run) -> Iterator[Chart]:
     rows = rows.assign(bar=run.cell_labels(rows, OF_A_LEARNER))
     bars = rows.drop_duplicates("bar")
     shown = bars.iloc[spread(len(bars), MAX_BARS)]
-    looks = {label: _look(k) for k, label in enumerate(rows["learner"].unique())}
+    looks = {label: _look(k) for k, label in enumerate(rows.sort_values("cell")["learner"].unique())}
     criteria = rows["criterion"].unique()
     legend = [(label, Patch(**look)) for label, look in looks.items()]
     figure, grid = canvas.sheet([MEASURES[name].label for name in criteria], legend, "", categories=len(shown))
