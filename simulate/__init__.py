@@ -11,14 +11,16 @@ if sys.version_info < (3, 12):  # noqa: UP036  # installers check this; a run fr
 
 if TYPE_CHECKING:
     from simulate import theory
+    from simulate.api.coefficient import coefficient
     from simulate.api.replay import Replay, replay
     from simulate.api.results import Results, load
     from simulate.api.run import run
     from simulate.models.own.model import OwnModel
 
-__all__ = ["InputError", "OwnModel", "Replay", "Results", "RunError", "load", "replay", "run", "theory"]
+__all__ = ["InputError", "OwnModel", "Replay", "Results", "RunError", "coefficient", "load", "replay", "run", "theory"]
 
 _HOMES = {
+    "coefficient": "api.coefficient",
     "OwnModel": "models.own.model",
     "Replay": "api.replay",
     "replay": "api.replay",

@@ -8,10 +8,10 @@ from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingC
 
 
 @contextmanager
-def progress_bar(shown: bool) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function of the fits done and the fits expected."""
-    fits = "{task.completed:,}/{task.total:,} fits"
-    columns = (BarColumn(), fits, TimeElapsedColumn(), "elapsed,", TimeRemainingColumn(), "left")
+def progress_bar(shown: bool, unit: str = "fits") -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of the units done and the units expected."""
+    count = "{task.completed:,}/{task.total:,} " + unit
+    columns = (BarColumn(), count, TimeElapsedColumn(), "elapsed,", TimeRemainingColumn(), "left")
     with Progress(*columns, console=Console(stderr=True), disable=not shown, refresh_per_second=4) as bar:
         task = bar.add_task("", total=1)
         started = False

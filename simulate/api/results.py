@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from simulate.errors import InputError, RunError, one_line
 from simulate.storage import tables
 from simulate.storage.files import locked, write_together
+from simulate.storage.folder import OF_A_RUN
 from simulate.storage.manifest import MANIFEST, Manifest, encode, read_manifest
 
 if TYPE_CHECKING:
@@ -21,12 +22,14 @@ _COLUMNS = {
     "summary.csv": ["cell", "model", "n", "sampler", "design", "replications", "failed", "target_met", "two_n_G"],
     "limits.csv": ["model", "measure", "limit", "limit_se", "half_width", "theory", "verdict", "note"],
     "replications.csv": ["cell", "replication", "status"],
+    "coefficients.csv": ["model", "rlct", "rlct_low", "rlct_high", "rlct_theory", "verdict", "note"],
+    "curve.csv": ["model", "n", "slope", "slope_se"],
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """The tables of a run, as pandas DataFrames."""
+    """The tables of a run, as pandas DataFrames. After `simulate.coefficient`, `summary` and `limits` are empty."""
 
     path: Path
     summary: "pd.DataFrame" = field(repr=False)
@@ -53,9 +56,19 @@ class Results:
         return self.further.get("selection.csv")
 
     @property
+    def coefficients(self) -> "pd.DataFrame | None":
+        """A row for each model whose learning coefficient was sought. None in a run that needed none."""
+        return self.further.get("coefficients.csv")
+
+    @property
+    def curve(self) -> "pd.DataFrame | None":
+        """The free energy and its slope over n, for each of those models."""
+        return self.further.get("curve.csv")
+
+    @property
     def failed(self) -> int:
         """The number of failed fits."""
-        return int(self.summary["failed"].sum())
+        return 0 if self.summary.empty else int(self.summary["failed"].sum())
 
     def write_report(self, x: str | None = None) -> Path:
         """Make the figures, `report.html` and `summary.tex` again from the tables, and return the page's path.
@@ -77,20 +90,24 @@ class Results:
 
     def _repr_html_(self) -> str:
         """What a notebook shows."""
-        from simulate.report import notebook
+        from simulate.report import notebook, notebook_of_coefficients
 
-        return notebook(self.as_run())
+        return notebook_of_coefficients(self.further, self.manifest) if self.summary.empty else notebook(self.as_run())
 
 
 def load(folder: str | Path) -> Results:
     """Open a results folder."""
+    import pandas as pd
+
     folder = Path(folder).expanduser()
     manifest = read_manifest(folder)
     if manifest is None:
         unfinished = "; its run has not finished, and the same command goes on" if (folder / "blocks").is_dir() else ""
         raise InputError(f"{folder} is not a results folder: it has no valid {MANIFEST}{unfinished}")
     text = _text_parameters(manifest)
-    summary, limits = (_read(folder / name, text) for name in ("summary.csv", "limits.csv"))
+    summary, limits = (
+        _read(folder / name, text) if manifest["cells"] else pd.DataFrame() for name in ("summary.csv", "limits.csv")
+    )
     further = {name: _read(folder / Path(name).name, text) for name in manifest.get("tables", [])}
     return Results(folder, summary, limits, manifest, further)
 
@@ -140,14 +157,17 @@ def _write(results: Results, files: Mapping[str, Iterable[bytes]], x: str | None
 
 
 def _made(manifest: Manifest) -> set[str]:
-    return {*manifest.get("report", []), *manifest.get("tables", [])}
+    return {*manifest.get("report", []), *manifest.get("tables", []), *(OF_A_RUN if manifest.get("cells") else ())}
 
 
 def _report(results: Results, x: str | None) -> tuple[dict[str, bytes], list[str]]:
     try:
-        from simulate.report import render
+        from simulate.report import render, render_coefficients
 
-        files, faults = render(results.as_run(x))
+        has_cells = results.manifest["cells"]
+        files, faults = (
+            render(results.as_run(x)) if has_cells else render_coefficients(results.further, results.manifest)
+        )
     except InputError:
         raise
     except Exception as error:

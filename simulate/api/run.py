@@ -7,13 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from simulate.api.coefficient import coefficient_files, find_coefficients
 from simulate.api.progress import progress_bar
 from simulate.api.results import Results, load, publish
 from simulate.comparison.pairs import paired_tables
 from simulate.comparison.rows import compare
 from simulate.errors import InputError
 from simulate.estimation.design import SCRAMBLES
+from simulate.estimation.limits import MIN_SIZES
 from simulate.experiment.plan import Experiment, plan
+from simulate.experiment.subjects import fingerprints, needs_coefficient, subjects_of
+from simulate.geometry.rounds import RUNS
 from simulate.runner.block import rows_in, saved_blocks
 from simulate.runner.executors import executor, worker_count
 from simulate.runner.preflight import preflight
@@ -60,16 +64,23 @@ def run(
     processes = worker_count(workers)
     checked = plan(file or experiment or {}, model, overrides)
     path = Path(out or Path("results", file.stem if file else "run")).expanduser()
-    manifest = checked.manifest(path)
+    subjects = subjects_of(filter(needs_coefficient, checked.cells)) if len(checked.settings.n) >= MIN_SIZES else []
+    manifest = checked.manifest(path) | {"coefficients": fingerprints(subjects)}
     blocks = sum(-(-checked.cap // cell.block_size) for cell in checked.cells)
     with ExitStack() as stack:
-        chosen = stack.enter_context(executor(min(processes, blocks), scheduler))
+        chosen = stack.enter_context(executor(min(processes, max(blocks, RUNS * len(subjects))), scheduler))
         preflight(checked.cells, chosen)
         store = stack.enter_context(opened(path, manifest, overwrite, partial(_check_nothing_is_lost, checked, path)))
         with progress_bar(progress) as report:
             outcomes = Schedule(checked, store, chosen).run(report)
-        summary, limits = (b"".join(tables.encode(rows)) for rows in compare(outcomes))
-        files = {"summary.csv": summary, "limits.csv": limits, **paired_tables(outcomes, store)}
+        found = find_coefficients(subjects, store, chosen, progress)
+        summary, limits = (b"".join(tables.encode(rows)) for rows in compare(outcomes, found))
+        files = {
+            "summary.csv": summary,
+            "limits.csv": limits,
+            **paired_tables(outcomes, store),
+            **coefficient_files(found),
+        }
         read = {name: tables.decode(io.BytesIO(content)) for name, content in files.items()}
         results = Results(path, read.pop("summary.csv"), read.pop("limits.csv"), manifest, read)
         replications = tables.encode(_replications(outcomes, store))

@@ -2,8 +2,9 @@
 
 import sys
 import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -11,6 +12,9 @@ from typer import Argument, Option
 import simulate
 from simulate.cli.streams import guarded_streams
 from simulate.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from simulate.api.results import Results
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -22,6 +26,12 @@ Distance = Annotated[str | None, Option(metavar="LIST", help="|a0|·‖b0‖, su
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other parameter of the model. VALUE is TOML.")
 ]
+File = Annotated[Path | None, Argument(metavar="[FILE]", help="An experiment in TOML. Flags override it.")]
+Seed = Annotated[str | None, Option(metavar="INTEGER", help="Default: 0.")]
+Workers = Annotated[int | None, Option(help="Processes. Default: the cores allowed.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Default: results/<the file's stem>.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Start afresh, replacing the results in DIR.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
 
 
@@ -59,7 +69,7 @@ def theory(model: ModelFlag = None, dim: Dim = None, distance: Distance = None, 
 
 @app.command()
 def run(
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help="An experiment in TOML. Flags override it.")] = None,
+    file: File = None,
     model: ModelFlag = None,
     dim: Dim = None,
     distance: Distance = None,
@@ -84,11 +94,11 @@ def run(
         bool | None, Option("--criteria/--no-criteria", help="Also measure the free energy, WBIC, BIC, AIC and DIC.")
     ] = None,
     draws: Annotated[str | None, Option(metavar="COUNT", help="The length of each chain.")] = None,
-    seed: Annotated[str | None, Option(metavar="INTEGER", help="Default: 0.")] = None,
-    workers: Annotated[int | None, Option(help="Processes. Default: the cores allowed.")] = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Default: results/<the file's stem>.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Start afresh, replacing the results in DIR.")] = False,
+    seed: Seed = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Run an experiment, or go on with it, and compare the results with theory."""
     from simulate.cli import flags
@@ -98,23 +108,56 @@ def run(
     # Under their flags' names, since --set may give a model's own parameter called beta or draws.
     settings |= {"--method": flags.sweep("method", method), "--beta": flags.sweep("beta", beta)}
     settings |= {"--criteria": criteria, "--draws": flags.value(draws)}
-    parameters = _parameters(dim, distance, assignments)
-    where: dict[str, Any] = {"model": model, "out": out, "workers": workers, "scheduler": scheduler}
-    arguments: dict[str, Any] = settings | where | {"seed": flags.value(seed), "overwrite": overwrite, "progress": True}
-    for key in parameters.keys() & arguments.keys():
-        raise InputError(f"--set takes parameters of the model, and {key} is none; see simulate run --help")
-    go_on = f"Finished blocks are saved: the same command{' without --overwrite' * overwrite} goes on from them."
+    where = {"model": model, "out": out, "workers": workers, "scheduler": scheduler, "overwrite": overwrite}
+    arguments = settings | where | {"seed": flags.value(seed)}
+    results = _resumable(simulate.run, file, arguments, _parameters(dim, distance, assignments))
+    from simulate.cli import terminal  # not before, so that a refusal does not wait for pandas
+
+    terminal.show(results)
+    raise typer.Exit(1 if results.failed else 0)
+
+
+@app.command()
+def coefficient(
+    file: File = None,
+    model: ModelFlag = None,
+    dim: Dim = None,
+    distance: Distance = None,
+    assignments: Set = None,
+    seed: Seed = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find the learning coefficient of each model, without data, and compare it with theory."""
+    from simulate.cli import flags
+
+    where = {"model": model, "out": out, "workers": workers, "scheduler": scheduler, "overwrite": overwrite}
+    arguments = where | {"seed": flags.value(seed)}
+    results = _resumable(simulate.coefficient, file, arguments, _parameters(dim, distance, assignments))
+    from simulate.cli import terminal
+
+    terminal.show_coefficients(results)
+
+
+def _resumable(
+    command: Callable[..., "Results"], file: Path | None, arguments: Mapping[str, object], parameters: dict[str, Any]
+) -> "Results":
+    """Call it, and where it is cut short, say how to go on."""
+    for key in parameters.keys() & {*arguments, "progress"}:
+        raise InputError(
+            f"--set takes parameters of the model, and {key} is none; see simulate {command.__name__} --help"
+        )
+    again = "the same command without --overwrite" if arguments["overwrite"] else "the same command"
+    go_on = f"Finished blocks are saved: {again} goes on from them."
     try:
-        results = simulate.run(file, **arguments, **parameters)
+        return command(file, **arguments, **parameters)
     except KeyboardInterrupt:
         print(f"Interrupted. {go_on}", file=sys.stderr)
         raise typer.Exit(130) from None
     except RunError as error:
         raise RunError(f"{error}. {go_on}") from None
-    from simulate.cli import terminal  # not before, so that a refusal does not wait for pandas
-
-    terminal.show(results)
-    raise typer.Exit(1 if results.failed else 0)
 
 
 @app.command()

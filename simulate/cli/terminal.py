@@ -15,6 +15,7 @@ from simulate.cli.streams import as_printed
 from simulate.estimation.limits import CONFIDENCE
 from simulate.report import text
 from simulate.report.blocks import Column
+from simulate.report.coefficients import Found, coefficient_columns
 from simulate.report.run import NO_THEORY, Run
 from simulate.report.sections.learners import DIFFERENCES, SELECTION, caption_of, difference_columns, selection_columns
 from simulate.report.sections.means import mean_columns
@@ -38,6 +39,26 @@ def show(results: Results) -> None:
     for remark in _remarks(run):
         print(remark, file=sys.stderr)
     print(f"Tables and report.html are in {results.path}", file=sys.stderr)
+
+
+def show_coefficients(results: Results) -> None:
+    """Print each learning coefficient beside its theory."""
+    if found := Found.of(results.further, results.manifest):
+        say(found.sweep.fixed(found.rows.index))
+        rows, labels = found.rows.head(MAX_ROWS), found.sweep.labels(found.rows.index)[:MAX_ROWS]
+        numbered, notes = _numbered(rows["note"])
+        columns = coefficient_columns(rows)
+        show_table([Column("model", labels, False)] * any(labels), [columns[:4], [*columns[4:], numbered]])
+        say(text.left_out(len(rows), len(found.rows), "rows"))
+        say(notes)
+    print(f"Tables and report.html are in {results.path}", file=sys.stderr)
+
+
+def _numbered(notes: pd.Series) -> tuple[Column, str]:
+    """A column that refers to the notes by number, and the lines that spell them out."""
+    numbers = {note: str(number) for number, note in enumerate(filter(None, notes.unique()), start=1)}
+    lines = "".join(f"\nNote {number}: {note}" for note, number in numbers.items())
+    return Column("note", [numbers.get(note, "") for note in notes]), lines
 
 
 def say(words: str) -> None:
@@ -106,12 +127,11 @@ def _show_verdicts(run: Run) -> None:
         say(f"\ninconclusive: {why}" if why else "\nThere is no theory to compare with.")
         return
     rows = pressing_limits(run, MAX_ROWS)
-    notes = {note: str(number) for number, note in enumerate(filter(None, rows["note"].unique()), start=1)}
+    numbered, notes = _numbered(rows["note"])
     measure, *columns = limit_columns(rows)
-    columns.append(Column("note", [notes.get(note, "") for note in rows["note"]]))
-    show_table([*_settings(run, rows), measure], [columns])
+    show_table([*_settings(run, rows), measure], [[*columns, numbered]])
     say(text.left_out(len(rows), len(run.limits), "rows"))
-    say("".join(f"\nNote {number}: {note}" for note, number in notes.items()))
+    say(notes)
     counts = run.outcomes.value_counts().drop(NO_THEORY, errors="ignore")
     if totals := ", ".join(f"{count} {verdict}" for verdict, count in counts.items()):
         say(f"\nVerdicts, from {CONFIDENCE:.0%} intervals that hold together: {totals}.")

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from simulate.comparison.learners import convergence_of
 from simulate.comparison.verdicts import multiplier
 from simulate.estimation.limits import MIN_SIZES
 from simulate.measures.catalogue import GENERALIZATION, NU, WAIC
@@ -15,11 +14,11 @@ MIN_REPLICATIONS = 32
 _CHECKS = 10  # as many cells may be held to their WAIC at the confidence of a verdict
 
 
-def fault(outcomes: Sequence[Outcome]) -> str | None:
+def fault(outcomes: Sequence[Outcome], onset: float) -> str | None:
     """Why the means of these cells, which differ only in n, cannot be trusted."""
     if any(outcome.failed for outcome in outcomes):
         return "some fits failed: see status in replications.csv"
-    for outcome in usable(outcomes):
+    for outcome in usable(outcomes, onset):
         mean, se = (dict(zip(outcome.names, values, strict=True)) for values in (outcome.means.mean, outcome.means.se))
         checked = outcome.cell.learner.is_plain_bayes and outcome.replications >= MIN_REPLICATIONS
         if checked and strays_from_waic(outcome.cell.n, outcome.replications, mean, se):
@@ -28,20 +27,19 @@ def fault(outcomes: Sequence[Outcome]) -> str | None:
     return None
 
 
-def shortage(outcomes: Sequence[Outcome]) -> str | None:
+def shortage(outcomes: Sequence[Outcome], onset: float) -> str | None:
     """What these cells lack for a limit with an honest error."""
-    used = usable(outcomes)
+    used = usable(outcomes, onset)
     if len(used) < MIN_SIZES:
-        onset = math.ceil(convergence_of(outcomes[0].cell.learner).onset)
-        return f"a limit needs {MIN_SIZES} or more n" + (f" of at least {onset:,}" if len(used) < len(outcomes) else "")
+        at_least = f" of at least {math.ceil(onset):,}" if len(used) < len(outcomes) else ""
+        return f"a limit needs {MIN_SIZES} or more n{at_least}"
     if min(outcome.replications for outcome in used) < MIN_REPLICATIONS:
         return f"a verdict needs {MIN_REPLICATIONS} or more replications in each cell"
     return None
 
 
-def usable(outcomes: Sequence[Outcome]) -> list[Outcome]:
+def usable(outcomes: Sequence[Outcome], onset: float) -> list[Outcome]:
     """The cells from the model's onset up, by ascending n."""
-    onset = convergence_of(outcomes[0].cell.learner).onset
     return sorted((outcome for outcome in outcomes if outcome.cell.n >= onset), key=lambda outcome: outcome.cell.n)
 
 

@@ -57,7 +57,7 @@ def extrapolate(series: Series) -> Limit:
         return Limit()
     left_out = remainder(series)
     error = np.hypot(se, left_out)
-    terms = np.column_stack([np.ones(len(n)), *(n**-t.power * np.log(n + 1) ** t.log_power for t in series.rate)])
+    terms = np.column_stack([np.ones(len(n)), *(term.at(n) for term in series.rate)])
     solution = _least_squares(terms, error)
     weights, misfit = solution[0], float(np.sum(((terms @ solution @ mean - mean) / error) ** 2))
     value, truncation = float(weights @ mean), float(np.abs(weights) @ left_out)

@@ -21,7 +21,7 @@ FREE_FOR_PARAMETERS = {"criteria", "draws", *WAYS}
 _ALWAYS = {
     *(Settings.model_fields.keys() - FREE_FOR_PARAMETERS),
     *Diagnostics._fields,
-    *("cell", "failed", "target_met", "measure", "limit", "limit_se", "half_width", "verdict", "note"),
+    *("cell", "failed", "target_met", "measure", "limit", "limit_se", "half_width", "verdict", "note", "limit_from"),
 }
 _WITH_LEARNERS = {*WAYS, "against", "difference", "difference_se", "criterion", "share", "share_se"}
 

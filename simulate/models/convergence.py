@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from simulate.values import Array
+
 
 class Term(NamedTuple):
     """n^(-power) · (log n)^log_power: one term of the gap between finite n and the limit."""
@@ -9,8 +13,23 @@ class Term(NamedTuple):
     power: float
     log_power: float = 0
 
+    def at(self, n: Array) -> Array:
+        return np.asarray(n**-self.power * np.log(n + 1) ** self.log_power)
 
-type Rate = tuple[Term, Term]
+
+class Tabulated(NamedTuple):
+    """A term that was measured: the gap between the free energy's slope and the learning coefficient."""
+
+    log_n: Array
+    values: Array
+    power: float = 0
+    """It may be as slow as a logarithm."""
+
+    def at(self, n: Array) -> Array:
+        return np.interp(np.log(n), self.log_n, self.values)
+
+
+type Rate = tuple[Term | Tabulated, Term]
 
 REGULAR: Rate = (Term(1), Term(2))
 LOGARITHMIC: Rate = (Term(0, -1), Term(0, -2))

@@ -23,6 +23,7 @@ def start_jax() -> None:
         "jax_enable_x64": True,
         "jax_enable_compilation_cache": False,  # code from JAX's own cache can be saved in ours, but not run from there
         "jax_num_cpu_devices": 1,
+        "jax_cpu_enable_async_dispatch": False,  # handing a short call to another thread costs more than the call
     }
     for name, value in settings.items():
         with suppress(RuntimeError):  # the devices of a worker that others started may be fixed already

@@ -12,7 +12,7 @@ from simulate.runner.executors import Executor
 from simulate.runner.tracker import Outcome, Tracker, first_estimate
 from simulate.storage.blocks import Block, BlockStore
 
-_MAX_LOSSES = 4
+MAX_LOSSES = 4
 
 
 class Task(NamedTuple):
@@ -75,7 +75,7 @@ class Schedule:
         except (Exception, CancelledError) as error:
             if not self._executor.lost(error):
                 raise RunError(f"a block of cell {cell.index} could not be run ({one_line(error)})") from error
-            if task.losses == _MAX_LOSSES:
+            if task.losses == MAX_LOSSES:
                 raise RunError(f"workers keep dying on cell {cell.index}; is there enough memory?") from error
             self._submit(task._replace(losses=task.losses + 1))
             return

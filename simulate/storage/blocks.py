@@ -3,7 +3,7 @@
 import hashlib
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -44,12 +44,15 @@ class BlockStore:
 
     def read(self, shelf: Shelf, start: int, count: int) -> Block | None:
         """The first `count` rows of a block, or nothing where it is missing, damaged, misplaced or shorter."""
+        arrays = self.read_arrays(shelf, start, Block._fields)
+        return Block(*arrays).first(count) if arrays and len(arrays[0]) >= count else None
+
+    def read_arrays(self, shelf: Shelf, start: int, names: Sequence[str]) -> list[Array] | None:
         try:
             with self._path(shelf, start).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                block, label = Block(*(arrays[name] for name in Block._fields)), str(arrays["label"])
+                return [arrays[name] for name in names] if str(arrays["label"]) == _label(shelf, start) else None
         except Exception:  # damage takes many forms, and the zip format's checksums catch the quiet ones
             return None
-        return block.first(count) if label == _label(shelf, start) and len(block.rows) >= count else None
 
     def first(self, shelf: Shelf, count: int) -> Iterator[Block | None]:
         """The blocks of a cell's first `count` replications, one at a time, so that memory does not grow."""
@@ -57,8 +60,11 @@ class BlockStore:
         return (self.read(shelf, start, min(size, count - start)) for start in range(0, count, size))
 
     def write(self, shelf: Shelf, start: int, block: Block) -> None:
+        self.write_arrays(shelf, start, block._asdict())
+
+    def write_arrays(self, shelf: Shelf, start: int, arrays: Mapping[str, Array]) -> None:
         content = io.BytesIO()
-        np.savez(content, label=_label(shelf, start), **block._asdict())
+        np.savez(content, label=_label(shelf, start), allow_pickle=False, **arrays)
         write_atomically(self._path(shelf, start), [content.getvalue()])
 
     def clear(self) -> None:

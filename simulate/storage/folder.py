@@ -12,7 +12,8 @@ from simulate.storage.manifest import MANIFEST, Manifest, encode, read_manifest
 from simulate.storage.versions import changes, library_versions
 
 _BLOCKS = "blocks"
-_OUR_NAMES = ("summary.csv", "replications.csv", "limits.csv", MANIFEST, "report.html", "figures", _BLOCKS)
+OF_A_RUN = ("summary.csv", "replications.csv", "limits.csv")
+_OUR_NAMES = (*OF_A_RUN, "coefficients.csv", "curve.csv", MANIFEST, "report.html", "figures", _BLOCKS)
 _NOBODYS = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 ADVICE = "choose another --out, or pass --overwrite"
 
@@ -66,6 +67,10 @@ def _files(path: Path) -> Iterator[Path]:
 def _difference(of_blocks: Manifest | None, of_tables: Manifest | None, wanted: Manifest) -> str:
     if (held := of_blocks or of_tables) is None:
         return ""
+    if held["cells"] and not wanted["cells"]:
+        return "a run"
+    if not held["cells"]:  # learning coefficients alone, which a run of the same models may take over
+        return _other_coefficients(held, wanted, has_blocks=of_blocks is not None)
     settings = {key: wanted["experiment"][key] for key in ("seed", "sampler", "design", "loo", "criteria", "draws")}
     if changed := changes({"criteria": False, **held["experiment"]}, settings):  # format 1 had no criteria
         return f"another experiment ({changed})"
@@ -83,4 +88,17 @@ def _difference(of_blocks: Manifest | None, of_tables: Manifest | None, wanted: 
                 dict.fromkeys([description.split()[0], *re.findall(r", learner=([^ ,]+)", description)])
             )
             return f"another experiment (the model {models} {cause})"
+    return ""
+
+
+def _other_coefficients(held: Manifest, wanted: Manifest, has_blocks: bool) -> str:
+    if changed := changes(held["experiment"], {"seed": wanted["experiment"]["seed"]}):
+        return f"another experiment ({changed})"
+    if has_blocks and (other_versions := changes(held["versions"], library_versions())):
+        return f"blocks from other library versions ({other_versions})"
+    for description, fingerprint in held.get("coefficients", {}).items():
+        if description not in wanted.get("coefficients", {}):
+            return f"another experiment (it has the learning coefficient of {description}, and this run does not)"
+        if fingerprint != wanted["coefficients"][description]:
+            return f"another experiment (the model {description.split()[0]} or its data has been edited since)"
     return ""

@@ -12,8 +12,20 @@ from simulate.report.figures.over_n import over_n
 from simulate.report.figures.over_parameter import over_parameter
 from simulate.report.figures.residuals import residuals
 from simulate.report.figures.side_by_side import side_by_side
+from simulate.report.figures.slope import slope as slope
+from simulate.report.figures.slope import slope_beside_data
 
-OF_A_RUN = (over_parameter, side_by_side, known_rlct, over_n, differences, selection, criteria, residuals)
+OF_A_RUN = (
+    over_parameter,
+    side_by_side,
+    known_rlct,
+    over_n,
+    slope_beside_data,
+    differences,
+    selection,
+    criteria,
+    residuals,
+)
 
 
 def draw[Source](

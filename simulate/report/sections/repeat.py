@@ -8,18 +8,23 @@ import tomli_w
 
 from simulate.report.blocks import Code, Definitions, Paragraph, Section
 from simulate.report.run import Run
+from simulate.storage.manifest import Manifest
 
 
 def repeat(run: Run) -> Section:
-    how = "Save this as experiment.toml, and run “simulate run experiment.toml”."
-    if run.manifest.get("model_files"):
+    return repeating(run.manifest, "run")
+
+
+def repeating(manifest: Manifest, command: str) -> Section:
+    how = f"Save this as experiment.toml, and run “simulate {command} experiment.toml”."
+    if manifest.get("model_files"):
         how += " The path of a model's file is relative to that file."
     blocks = (
         Paragraph(how),
-        Code(as_toml(run.manifest["experiment"])),
+        Code(as_toml(manifest["experiment"])),
         Paragraph("The numbers came from these versions:"),
     )
-    return Section("repeat", "Repeating the run", [*blocks, Definitions(run.manifest["versions"])])
+    return Section("repeat", "Repeating the run", [*blocks, Definitions(manifest["versions"])])
 
 
 def as_toml(experiment: Mapping[str, Any]) -> str:

@@ -1,0 +1,89 @@
+"""How much annealing a model gets, and what its runs add up to. No clock and no theory enters either."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.geometry.interval import Fit, fit
+from simulate.geometry.tracks import SIZES, Effort, Ending, Track
+from simulate.values import Array
+
+RUNS = 4
+"""The independent runs of a round. Each round has twice the moves of the last, and the last two rounds count."""
+SMALL = 8
+"""Parameters. A larger model mixes more slowly."""
+SECONDS, SECONDS_IF_LARGE = (36, 85), (60, 300)
+"""The forecast time up to which rounds are added: to settle the multiplicity, and to narrow a wide interval."""
+
+
+class Size(NamedTuple):
+    parameters: int
+    residuals: int
+
+    @property
+    def cost(self) -> float:
+        """Roughly the microseconds of a move, which grow with the entries of the Jacobian."""
+        return 12 + self.parameters * self.residuals / 4
+
+
+class Coefficient(NamedTuple):
+    """What is known of a model's learning coefficient."""
+
+    fit: Fit | None = None
+    remark: str = ""
+    """Why there is no fit, or why its curve stops early."""
+    parameters: int = 0
+    curve: Array = np.zeros((4, 0))
+    """n, the free energy, the slope and its standard error."""
+
+
+def tolerance(rlct: float) -> float:
+    """The greatest half-width that counts as narrow."""
+    return max(0.06, 0.05 * rlct)
+
+
+def effort(size: Size, number: int) -> Effort:
+    """Of each run in a round, from round 0."""
+    return Effort(256 if size.parameters <= SMALL or size.cost < 50 else 128, 3 << number)
+
+
+def needs_more(tracks: Sequence[Track], size: Size) -> bool:
+    """Whether another round is both needed and affordable."""
+    if any(track.ending in (Ending.KINKED, Ending.NO_START) for track in tracks):  # more moves would not mend these
+        return False
+    if len(tracks) < 2 * RUNS:
+        return True
+    found, (chains, moves) = conclude(tracks, size.parameters), effort(size, len(tracks) // RUNS)
+    slope = np.clip(np.median(found.curve[2]) if found.curve.size else 1, 1, size.parameters)
+    # With the rounds before it, and 65·√slope stages in a run.
+    seconds = 2 * RUNS * chains * moves * 65 * math.sqrt(slope) * size.cost * 1e-6
+    cheap, most = SECONDS if size.parameters <= SMALL else SECONDS_IF_LARGE
+    if found.fit is None or found.fit.half_width > 0.9 * tolerance(found.fit.rlct):
+        return seconds <= most
+    return seconds <= cheap and (size.parameters > SMALL or found.fit.multiplicity_share < 0.9)
+
+
+def conclude(tracks: Sequence[Track], parameters: int) -> Coefficient:
+    tracks = tracks[-2 * RUNS :]
+    faults = [track for track in tracks if track.ending not in (Ending.COMPLETE, Ending.ROUNDING)]
+    shortest = min(faults or tracks, key=lambda track: track.length)
+    where = f"beyond n = {SIZES[shortest.length - 1]:.0e}, " if shortest.length else ""
+    stop = "" if shortest.ending is Ending.COMPLETE else where + shortest.ending.value
+    found = None if faults else fit(tracks, parameters)
+    moving = "" if found or faults else "the slope has not settled for long enough to give its limit"
+    if found and parameters > SMALL:  # such a model's particles can lose the logarithm, and go straight to the limit
+        found = found._replace(multiplicity_high=max(found.multiplicity_high, found.multiplicity + 2))
+    return Coefficient(found, "; ".join(filter(None, [moving, stop])), parameters, _curve(tracks))
+
+
+def _curve(tracks: Sequence[Track]) -> Array:
+    """The mean of the runs, each weighted by its moves."""
+    length, weights = min(track.length for track in tracks), np.array([track.moves for track in tracks], dtype=float)
+    weights /= weights.sum()
+    free_energy, slopes = np.array([(track.free_energy[:length], track.slope[:length]) for track in tracks]).swapaxes(
+        0, 1
+    )
+    variance = weights @ (slopes - weights @ slopes) ** 2 / (len(tracks) - 1)
+    return np.array([SIZES[:length], weights @ free_energy, weights @ slopes, np.sqrt(variance)])

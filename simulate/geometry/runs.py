@@ -1,0 +1,100 @@
+"""The two tasks that a worker does for a model: choose its skeleton, and anneal on that once. Workers only."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.geometry.annealing import Stage, anneal
+from simulate.geometry.divergence import Divergence, Truly, divergence_of
+from simulate.geometry.move import TOLERANCE
+from simulate.geometry.reweighting import Visit, curve_of
+from simulate.geometry.skeleton import Skeleton, skeleton_of
+from simulate.geometry.tracks import SIZES, Effort, Ending, Track
+from simulate.models.model import Model
+from simulate.values import Array
+
+STARTS = 1024
+PILOT = Effort(chains=64, moves=3)
+PILOTS = 3
+"""The most trial runs. Each shows where the last skeleton was blind, and the next one is chosen to see there."""
+CHECKED = 32
+"""The particles of each stage whose true K is worked out."""
+FACTOR = 20
+"""The K that is annealed on matches the true one where each is within this factor of the other."""
+MISMATCH = 0.1
+"""The share of a stage's particles that need not match."""
+MARGIN = 2.0
+"""The factor by which the annealing goes beyond the last n of its curve."""
+FAR = 1e5
+"""A slope that no model has. Particles get there when they are all in a mode where K is not zero."""
+
+
+class Seen(NamedTuple):
+    visit: Visit
+    positions: Array
+    ending: Ending | None
+    """What would be wrong with a curve that ended here."""
+
+
+def choose_skeleton(model: Model, seed: np.random.SeedSequence) -> Skeleton | None:
+    """First from the prior's draws, and then from the particles of a short run. A regression needs none."""
+    divergence, rng = divergence_of(model), np.random.default_rng(seed)
+    if (pointwise := divergence.pointwise) is None:
+        return None
+    with np.errstate(all="ignore"):
+        positions = divergence.start(STARTS // 4, rng).positions
+        points, size = pointwise.draw(positions, rng), divergence.graph.size
+        skeleton = skeleton_of(points, pointwise.residuals(positions, points), size)
+        for _ in range(PILOTS):
+            seen = list(_stages(divergence, skeleton, PILOT, rng))
+            positions = np.vstack([positions, *(stage.positions[::4] for stage in seen)])
+            skeleton = skeleton_of(points, pointwise.residuals(positions, points), size)
+            if not seen or seen[-1].ending not in (Ending.KINKED, Ending.LOST):
+                break
+    return skeleton
+
+
+def track(model: Model, skeleton: Skeleton | None, effort: Effort, seed: np.random.SeedSequence) -> Track:
+    """One independent run. Its curve stops where it can no longer be trusted."""
+    divergence, rng, curve = divergence_of(model), np.random.default_rng(seed), np.full((2, len(SIZES)), math.nan)
+    with np.errstate(all="ignore"):
+        seen = list(_stages(divergence, skeleton, effort, rng))
+        ending = (seen[-1].ending or Ending.COMPLETE) if seen else Ending.NO_START
+        while seen and seen[-1].ending:
+            seen.pop()
+        if seen:
+            curve = np.where(seen[-1].visit.t >= MARGIN * SIZES, curve_of([stage.visit for stage in seen]), math.nan)
+    if not divergence.start(1, rng).is_prior:
+        curve[0] = math.nan
+    return Track(curve[0], curve[1], ending, effort.moves)
+
+
+def _stages(
+    divergence: Divergence, skeleton: Skeleton | None, effort: Effort, rng: np.random.Generator
+) -> Iterator[Seen]:
+    """Up to the last n, or until ten stages in a row have something wrong: a poor match at small t can pass."""
+    start, troubled, last_rounding = divergence.start(STARTS, rng), 0, 0.0
+    check = divergence.check(start.positions, rng)
+    for stage in anneal(divergence.landscape(skeleton), start, effort, rng):
+        few = np.sort(rng.choice(len(stage.positions), CHECKED, replace=False))
+        truly = check(stage.positions[few])
+        visit = Visit(stage.t, stage.free_energy, stage.divergence, stage.divergence[few], truly.divergence)
+        # Rounding grows with t, so it shows a stage ahead. A lone large error is a slow solve.
+        rounded = stage.rounding > TOLERANCE / 10 and last_rounding > TOLERANCE / 300
+        ending, last_rounding = Ending.ROUNDING if rounded else _trouble(stage, visit.few, truly), stage.rounding
+        yield Seen(visit, stage.positions[few], ending)
+        troubled = troubled + 1 if ending and stage.t > 1 else 0
+        if stage.t >= MARGIN * SIZES[-1] or troubled == 10 or ending is Ending.ROUNDING:
+            return
+
+
+def _trouble(stage: Stage, stand_in: Array, truly: Truly) -> Ending | None:
+    if stage.t * stage.divergence.mean() > FAR:
+        return Ending.LOST
+    # A difference in t·K of less than 1 hardly changes π_t.
+    apart = np.maximum(truly.divergence - FACTOR * stand_in, stand_in - FACTOR * truly.divergence) > 1 / stage.t
+    if np.maximum(apart, truly.missed).mean() > MISMATCH:
+        return Ending.KINKED
+    return Ending.STUCK if stage.acceptance < 0.05 else None
