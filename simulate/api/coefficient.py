@@ -10,8 +10,9 @@ from simulate.api.progress import progress_bar
 from simulate.api.results import Results, publish
 from simulate.comparison.coefficients import coefficient_tables
 from simulate.errors import InputError
+from simulate.experiment.checks import FREE_FOR_PARAMETERS
 from simulate.experiment.plan import plan
-from simulate.experiment.settings import FREE_FOR_PARAMETERS, Settings
+from simulate.experiment.settings import Settings
 from simulate.experiment.subjects import Subject, fingerprints, subjects_of
 from simulate.geometry.rounds import RUNS, Coefficient
 from simulate.runner.coefficients import Coefficients, refuse_large

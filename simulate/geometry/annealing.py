@@ -58,7 +58,13 @@ def anneal(landscape: Landscape, start: Start, effort: Effort, rng: np.random.Ge
             positions, divergence, acceptance = walker.walk(particles, t, effort.moves)
         rounding = walker.rounding(particles, t) if t > SMOOTH else 0.0
         yield Stage(t, free_energy, positions, divergence, acceptance, rounding)
-        last, t, settling = t, t * math.exp(STEP / max(1, t * float(divergence.std()))), 0
+        last, t, settling = t, t * math.exp(STEP / _spread(t * divergence)), 0
+
+
+def _spread(energy: Array) -> float:
+    """The standard deviation of t·K is about the root of its mean. It is less in particles that lag behind π_t, and
+    those need short steps the most; but beyond a mean of 100 they are lost, and had better be so quickly."""
+    return max(1, float(energy.std()), math.sqrt(min(float(energy.mean()), 100)))
 
 
 def resample(weights: Array, count: int, rng: np.random.Generator) -> Indices:

@@ -66,6 +66,11 @@ class Divergence:
         finite = np.isfinite(prior.positions).all(axis=1)  # a draw can round to the end of its range
         return Start(prior.positions[finite], prior.is_prior, np.array(self._centres))
 
+    def around_truth(self, prior: Array, rng: np.random.Generator) -> Array:
+        """Positions from 10⁻⁶ to all of the way from the truth to each of `prior`. None for a truth on a boundary."""
+        truth, way = self._centres[-1], 10 ** rng.uniform(-6, 0, (len(prior), 1))
+        return np.asarray(truth + way * (prior - truth)) if np.isfinite(truth).all() else prior[:0]
+
     def landscape(self, skeleton: Skeleton | None) -> Landscape:
         on_device = jax.device_put(skeleton)
         return Landscape(self._log_prior, lambda positions: self._residuals(positions, on_device))

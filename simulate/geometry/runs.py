@@ -17,8 +17,10 @@ from simulate.values import Array
 
 STARTS = 1024
 PILOT = Effort(chains=64, moves=3)
-PILOTS = 3
+PILOTS = 2
 """The most trial runs. Each shows where the last skeleton was blind, and the next one is chosen to see there."""
+FLATTERY = 3
+"""Where the true K of a trial run's particles is so many times the skeleton's, the next has twice the points."""
 CHECKED = 32
 """The particles of each stage whose true K is worked out."""
 FACTOR = 20
@@ -27,7 +29,7 @@ MISMATCH = 0.1
 """The share of a stage's particles that need not match."""
 MARGIN = 2.0
 """The factor by which the annealing goes beyond the last n of its curve."""
-FAR = 1e5
+FAR = 1e4
 """A slope that no model has. Particles get there when they are all in a mode where K is not zero."""
 
 
@@ -46,14 +48,25 @@ def choose_skeleton(model: Model, seed: np.random.SeedSequence) -> Skeleton | No
     with np.errstate(all="ignore"):
         positions = divergence.start(STARTS // 4, rng).positions
         points, size = pointwise.draw(positions, rng), divergence.graph.size
+        # Draws from a vague prior show nothing of the points that matter near the truth.
+        positions, generosity = np.vstack([positions, divergence.around_truth(positions, rng)]), 1
         skeleton = skeleton_of(points, pointwise.residuals(positions, points), size)
         for _ in range(PILOTS):
             seen = list(_stages(divergence, skeleton, PILOT, rng))
             positions = np.vstack([positions, *(stage.positions[::4] for stage in seen)])
-            skeleton = skeleton_of(points, pointwise.residuals(positions, points), size)
-            if not seen or seen[-1].ending not in (Ending.KINKED, Ending.LOST):
+            misled = any(map(_misleads, seen))
+            generosity = 2 * generosity if misled else generosity
+            skeleton = skeleton_of(points, pointwise.residuals(positions, points), size, generosity)
+            if not misled:
                 break
     return skeleton
+
+
+def _misleads(stage: Seen) -> bool:
+    """Whether the particles are where the skeleton makes K look small, and it is not."""
+    visit = stage.visit
+    flattered = np.median(visit.truly - FLATTERY * visit.few) * visit.t > 1
+    return bool(flattered) or stage.ending in (Ending.KINKED, Ending.LOST)
 
 
 def track(model: Model, skeleton: Skeleton | None, effort: Effort, seed: np.random.SeedSequence) -> Track:
