@@ -32,6 +32,10 @@ class Stream(IntEnum):
     SCRAMBLE = 1
     SAMPLER = 2
     FRESH_POINTS = 3
+    PILOT = 4
+    UNFITTED = 5
+    SAMPLED_POINTS = 6
+    TEMPERING = 7
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def sobol_applies(model: Model, n: int) -> bool:
 def draw(model: Model, n: int, design: str, seeds: Seeds, replication: int) -> tuple[Dataset, Array]:
     """A replication's dataset, and its control variates."""
     rng = np.random.default_rng(seeds(Stream.DATASET, replication))
-    if design == "independent" or not isinstance(model, Regression):
+    if design != "sobol" or not isinstance(model, Regression):
         return truth_of(model, n).draw(rng), np.empty(0)
     point, scramble = divmod(replication, SCRAMBLES)
     uniform = rng.random(math.prod(model.shape) + 1)

@@ -11,7 +11,7 @@ from typing import Any
 
 import platformdirs
 
-from simulate.models.tensors import start_jax
+from simulate.models.tensors import start_jax, xla_options
 from simulate.storage.files import write_atomically
 from simulate.storage.versions import library_versions
 
@@ -40,7 +40,7 @@ def compiled(build: Callable[[], Function], example: Sequence[object], key: str 
         machine_code, inputs, outputs = pickle.loads(code)
         load: Callable[..., Function] = serialize_executable.deserialize_and_load
         return load(machine_code, inputs, outputs, execution_devices=jax.devices()[:1])
-    function = lowered().compile()
+    function = lowered().compile(xla_options())
     code = pickle.dumps(serialize_executable.serialize(function))
     with suppress(OSError):  # a cache that cannot be written only costs time
         write_atomically(path, [_checksum(path, code), code])
@@ -69,7 +69,7 @@ def _toolchain() -> str:
     package = Path(__file__).parents[1]
     files = [file for part in ("models", "inference", "geometry") for file in sorted(package.glob(f"{part}/**/*.py"))]
     hardware = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jax.devices()[0].device_kind
-    flags = [os.environ.get(name) for name in ("XLA_FLAGS", "PYTENSOR_FLAGS")]
+    flags = start_jax(), os.environ.get("PYTENSOR_FLAGS")
     return _digest([file.read_bytes() for file in files], library_versions(), hardware, flags)
 
 

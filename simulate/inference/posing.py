@@ -9,8 +9,9 @@ from simulate.inference.methods import Method
 from simulate.inference.sampler import Problem, Sampler
 from simulate.inference.starts import Starts
 from simulate.models.coordinates import Coordinates, squeezed
+from simulate.models.graph import graph_of
 from simulate.models.model import Model
-from simulate.models.points import OnPoints
+from simulate.models.points import FEWEST_ROWS, OnPoints, padded_size
 from simulate.models.regression import AsWritten, Regression
 from simulate.models.targets import Target
 from simulate.models.truths import Dataset
@@ -42,6 +43,11 @@ class Chains(NamedTuple):
     log_ratio: Array
 
 
+class WeightedPoints(NamedTuple):
+    points: Dataset
+    weights: Array
+
+
 class Posed(Protocol):
     @property
     def target(self) -> Target: ...
@@ -67,9 +73,9 @@ class AsStatistics:
 
 
 class AsPoints:
-    def __init__(self, target: OnPoints, beta: float, dataset: Dataset, truth: Arrays | None) -> None:
-        self.target, self._beta, self._starts = target, beta, Starts(target.model, dataset, truth)
-        self._data = target.data(target.model.as_seen(dataset.x), dataset.y, np.full(len(dataset.y), beta))
+    def __init__(self, target: OnPoints, beta: float, starts: Starts, weighted: WeightedPoints) -> None:
+        self.target, self._beta, self._starts, (points, weights) = target, beta, starts, weighted
+        self._data = target.data(target.model.as_seen(points.x), points.y, beta * weights)
 
     def problem(self, seed: int, chains: int, earlier: Chains | None) -> Problem:
         rng = np.random.default_rng(seed)
@@ -88,11 +94,17 @@ def target_of(learner: Learner, sampler: Sampler, n: int) -> Target:
     return _on_points(learner, sampler, n)
 
 
-def pose(learner: Learner, sampler: Sampler, dataset: Dataset, truth: Arrays | None) -> Posed:
-    """`truth` has the true values, where they are values of this learner."""
+def pose(
+    learner: Learner, sampler: Sampler, dataset: Dataset, truth: Arrays | None, skeleton: WeightedPoints | None = None
+) -> Posed:
+    """`truth` has the true values, where they are values of this learner. A `skeleton` stands for the dataset."""
     if isinstance(learner.model, Regression) and not sampler.literal:
         return AsStatistics(learner.model, _coordinates(learner.model, sampler), learner.beta, dataset)
-    return AsPoints(_on_points(learner, sampler, len(dataset.y)), learner.beta, dataset, truth)
+    weighted = skeleton or WeightedPoints(dataset, np.ones(len(dataset.y)))
+    rows = len(weighted.weights)
+    if skeleton or (rows < FEWEST_ROWS and not graph_of(learner.model).prior_sees_data):
+        rows = padded_size(rows)
+    return AsPoints(_on_points(learner, sampler, rows), learner.beta, Starts(learner.model, dataset, truth), weighted)
 
 
 def _coordinates(model: Regression, sampler: Sampler) -> Coordinates:
@@ -100,4 +112,6 @@ def _coordinates(model: Regression, sampler: Sampler) -> Coordinates:
 
 
 def _on_points(learner: Learner, sampler: Sampler, n: int) -> OnPoints:
-    return OnPoints(learner.model, n if sampler.fixed_shapes else None, weighted=sampler.optimises or learner.beta != 1)
+    return OnPoints(
+        learner.model, n if sampler.fixed_shapes else None, weighted=not sampler.literal or learner.beta != 1
+    )

@@ -17,6 +17,11 @@ from simulate.values import Array, Arrays
 _WATCHED_POINTS = 8
 
 
+def identified(log_ratio: Array, total: Array) -> Array:
+    """The log-likelihood of a few points, and of all: no relabelling or sign flip changes it."""
+    return np.vstack([log_ratio[:_WATCHED_POINTS], total])
+
+
 @dataclass
 class AnyModelMeter:
     truth: AnyTruth
@@ -25,7 +30,6 @@ class AnyModelMeter:
     seed: np.random.SeedSequence
 
     def read(self, fit: Fit, loo: bool) -> Reading:
-        """The log-likelihood of a few points, and of all, is identified: no relabelling or sign flip changes it."""
         draws, x, y, n = fit.draws().pooled(), self.dataset.x, self.dataset.y, self.truth.n
         likelihood, log_q = likelihood_of(self.learner), self.truth.log_q(x, y)
         loss = variance = excess = 0.0
@@ -37,10 +41,10 @@ class AnyModelMeter:
                 loss, variance, total = loss + losses.sum(), variance + variances.sum(), total + log_ratio.sum(axis=0)
                 excess += loo_excess(log_ratio).sum() if loo else math.nan
                 if not chunk.start:
-                    watched = log_ratio[:_WATCHED_POINTS]
+                    first = log_ratio
         fresh = fresh_means(self.truth, self.learner, draws, np.random.default_rng(self.seed))
         totals = Totals(loss, n * fresh.loss, n * fresh.bias, -total.mean(), n * fresh.distance, variance, excess)
-        return Reading(totals, np.vstack([watched, total]), total)
+        return Reading(totals, identified(first, total), total)
 
     def log_ratio(self, draws: Arrays) -> Array:
         x, y = self.dataset.x, self.dataset.y

@@ -23,14 +23,23 @@ def diagnose(identified: Array, diverging: Array) -> Diagnostics:
     """`identified` is (quantity, draw), chain after chain. A single chain is compared across its quarters."""
     from arviz_stats.base import array_stats
 
-    # Ranks also catch a chain that froze at a typical value. They cost as much as a whole fit of a one-chain model,
-    # whose coordinates leave nowhere to freeze.
-    r_hat_method, ess_method = ("split", "mean") if len(diverging) == 1 else ("rank", "bulk")
     if not np.isfinite(identified).all():
         return Diagnostics(float(diverging.sum()))
-    grouped = identified.reshape(len(identified), GROUPS, -1)
-    moving = np.ptp(grouped, axis=(1, 2)) != 0  # a point can be blind to the parameters, as at x = 0
-    grouped = grouped[moving] if moving.any() else grouped
+    moving = np.ptp(identified, axis=1) != 0  # a point can be blind to the parameters, as at x = 0
+    located = spread = identified[moving] if moving.any() else identified
+    # Ranks also catch a chain that froze at a typical value. They cost as much as a whole fit of a one-chain model,
+    # whose coordinates leave nowhere to freeze.
+    if len(diverging) > 1:
+        located = _normal_scores(located)
+        spread = np.vstack([located, _normal_scores(abs(spread - np.median(spread, axis=1, keepdims=True)))])
     with np.errstate(invalid="ignore", divide="ignore"):  # chains that never moved give NaN, which fails the fit
-        r_hat, ess = array_stats.rhat(grouped, method=r_hat_method), array_stats.ess(grouped, method=ess_method)
+        r_hat = array_stats.rhat(spread.reshape(len(spread), GROUPS, -1), method="split")
+        ess = array_stats.ess(located.reshape(len(located), GROUPS, -1), method="mean")
     return Diagnostics(float(diverging.sum()), float(np.max(r_hat)), float(np.min(ess)))
+
+
+def _normal_scores(values: Array) -> Array:
+    """What ArviZ's rank-normalised R-hat and bulk ESS work on. Row by row, it takes several times as long."""
+    from scipy import special, stats
+
+    return np.asarray(special.ndtri((stats.rankdata(values, axis=1) - 3 / 8) / (values.shape[1] + 1 / 4)))

@@ -7,6 +7,7 @@ three sources: the truth, the predictive and the prior's predictive. The integra
 mixture, which makes its mean unbiased and keeps it bounded wherever p is far above q (Veach and Guibas 1995).
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,21 +15,19 @@ import numpy as np
 from simulate.measures.pointwise import predictive_loss
 from simulate.models.likelihoods import Likelihood, chunks, count_of, likelihood_of, prior_pool, rows_of
 from simulate.models.model import Model
-from simulate.models.truths import AnyTruth
+from simulate.models.truths import AnyTruth, Dataset
 from simulate.values import Array, Arrays
 
 _PRIOR_DRAWS = 256
-_FROM_TRUTH = 1024
-_FROM_DRAWS = 512  # of the posterior, and as many again of the prior
-_POSTERIOR_SOURCES, _PRIOR_SOURCES = 8, 32  # the draws that give those points; each costs a call of PyTensor
+_SHARES = np.array([1 / 2, 1 / 4, 1 / 4])
+"""Of the points: from the truth, from the posterior's draws and from the prior's."""
+_POINTS = 2048
+_BESIDE_A_STAND_IN, _OF_A_STAND_IN = 512, 8192
+_POSTERIOR_SOURCES, _PRIOR_SOURCES = 8, 16  # the draws that give the points; each costs a call of PyTensor
 _RANKING_POINTS = 32
 
-
-class FreshPoints(NamedTuple):
-    x: Array
-    y: Array
-    source: Array
-    """The draw that gave each y: a column of (truth, posterior draws, prior draws), or −1 where it gave none."""
+type StandIn = Callable[[Dataset], Array]
+"""Cheap, bounded guesses at the integrands of G and of K, each divided by q."""
 
 
 class FreshMeans(NamedTuple):
@@ -40,35 +39,44 @@ class FreshMeans(NamedTuple):
     """What the jackknife took out of G."""
 
 
-def fresh_means(truth: AnyTruth, learner: Model, draws: Arrays, rng: np.random.Generator) -> FreshMeans:
+def fresh_means(
+    truth: AnyTruth, learner: Model, draws: Arrays, rng: np.random.Generator, stand_in: StandIn | None = None
+) -> FreshMeans:
+    """A stand-in is averaged over many points of the truth, and a few points then serve for what it leaves."""
     likelihood, prior = likelihood_of(learner), prior_pool(learner, _PRIOR_DRAWS).values
     prior = prior if count_of(prior) else draws
-    points = _draw(truth, likelihood, draws, prior, rng)
+    points = truth.points(_BESIDE_A_STAND_IN if stand_in else _POINTS, rng)
+    source = _redraw(points, likelihood, draws, prior, rng)
     log_q, log_prior = truth.log_q(points.x, points.y), likelihood.log_density(prior, points.x, points.y)
-    sums = np.zeros(3)
+    guesses, means = np.zeros((3, len(log_q))), np.zeros(3)
+    if stand_in:
+        guesses[:2], means[:2] = stand_in(points), stand_in(truth.points(_OF_A_STAND_IN, rng)).mean(axis=1)
     for chunk in chunks(len(log_q), count_of(draws)):
         log_p = likelihood.log_density(draws, points.x[chunk], points.y[chunk])
-        sums += _terms(log_q[chunk], log_p, log_prior[chunk], points.source[chunk]).sum(axis=1)
-    return FreshMeans(*sums.tolist())
+        terms = _terms(log_q[chunk], log_p, log_prior[chunk], guesses[:, chunk])
+        means += terms[:, _has_density(log_q[chunk], log_p, log_prior[chunk], source[chunk])].sum(axis=1) / len(log_q)
+    return FreshMeans(*means.tolist())
 
 
-def _draw(
-    truth: AnyTruth, likelihood: Likelihood, draws: Arrays, prior: Arrays, rng: np.random.Generator
-) -> FreshPoints:
-    x = rng.permutation(truth.inputs(_FROM_TRUTH + 2 * _FROM_DRAWS, rng))  # `inputs` may sort its rows
-    y, source = truth.draw_y(x, rng), np.zeros(len(x), dtype=int)
-    start, offset = _FROM_TRUTH, 1
-    for pool, count in ((draws, _POSTERIOR_SOURCES), (prior, _PRIOR_SOURCES)):
+def _redraw(points: Dataset, likelihood: Likelihood, draws: Arrays, prior: Arrays, rng: np.random.Generator) -> Array:
+    """Give the later points the y of the other two sources.
+
+    Returns the draw behind each y: a column of (truth, posterior draws, prior draws), or −1 where it gave none.
+    """
+    x, y, source = points.x, points.y, np.zeros(len(points.y), dtype=int)
+    first, *sizes = (_SHARES * len(y)).astype(int).tolist()
+    start, offset = first, 1
+    for pool, count, size in zip((draws, prior), (_POSTERIOR_SOURCES, _PRIOR_SOURCES), sizes, strict=True):
         # Evenly spread from the draws nearest the truth to the farthest. Each is still as likely to be taken as any.
         order = np.argsort(likelihood.log_density(pool, x[:_RANKING_POINTS], y[:_RANKING_POINTS]).sum(axis=0))
         for k in order[((np.arange(count) + rng.random()) * len(order) / count).astype(int)]:
-            rows = slice(start, start + _FROM_DRAWS // count)
-            drawn = _draw_y(likelihood, rows_of(pool, k), x[rows], rng, go_on=start > _FROM_TRUTH)
+            rows = slice(start, start + size // count)
+            drawn = _draw_y(likelihood, rows_of(pool, k), x[rows], rng, go_on=start > first)
             valid = np.isfinite(drawn.reshape(len(drawn), -1)).all(axis=1)
             y[rows][valid], source[rows] = drawn[valid], np.where(valid, offset + k, -1)
             start = rows.stop
         offset += len(order)
-    return FreshPoints(x, y, source)
+    return source
 
 
 def _draw_y(likelihood: Likelihood, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool) -> Array:
@@ -81,24 +89,24 @@ def _draw_y(likelihood: Likelihood, values: Arrays, x: Array, rng: np.random.Gen
     return np.concatenate([_draw_y(likelihood, values, half, rng, go_on=True) for half in np.array_split(x, 2)])
 
 
-def _terms(log_q: Array, log_p: Array, log_prior: Array, source: Array) -> Array:
-    """Each point's share of G, of K and of the bias, from the log densities of the truth and of each draw."""
-    own = _own_density(log_q, log_p, log_prior, source)
+def _terms(log_q: Array, log_p: Array, log_prior: Array, guesses: Array) -> Array:
+    """The integrands of G, of K and of the bias, less q times the guesses, and divided by m."""
     with np.errstate(all="ignore"):  # densities may be zero, and the weights say which terms count
         loss, bias = predictive_loss(log_p)
         log_predictive = -loss - bias
         sources = np.column_stack([log_q, log_predictive, _log_mean_exp(log_prior)])
-        log_m = np.logaddexp.reduce(sources + np.log([_FROM_TRUTH, _FROM_DRAWS, _FROM_DRAWS]), axis=1)
+        log_m = np.logaddexp.reduce(sources + np.log(_SHARES), axis=1)
         q, p = np.exp(log_q - log_m), np.exp(log_predictive - log_m)
-        under_q = np.where(q > 0, q * [log_q + loss, log_q - log_p.mean(axis=1), bias], 0)
-    return np.where(np.isfinite(own), under_q + np.outer([1, 1, 0], p - q), 0)
+        under_q = np.where(q > 0, q * ([log_q + loss, log_q - log_p.mean(axis=1), bias] - guesses), 0)
+        return np.asarray(under_q + np.outer([1, 1, 0], p - q))
 
 
-def _own_density(log_q: Array, log_p: Array, log_prior: Array, source: Array) -> Array:
-    """Of each y under the draw that gave it. Some generators give a y even where PyMC gives the draw no density."""
+def _has_density(log_q: Array, log_p: Array, log_prior: Array, source: Array) -> Array:
+    """Under the draw that gave the y. Some generators give one even where PyMC gives the draw no density."""
     rows, draws = np.arange(len(source)), log_p.shape[1]
     of_draws = log_p[rows, np.clip(source - 1, 0, draws - 1)], log_prior[rows, np.maximum(source - 1 - draws, 0)]
-    return np.select([source < 0, source == 0, source <= draws], [-np.inf, log_q, of_draws[0]], of_draws[1])
+    own = np.select([source < 0, source == 0, source <= draws], [-np.inf, log_q, of_draws[0]], of_draws[1])
+    return np.asarray(np.isfinite(own))
 
 
 def _log_mean_exp(values: Array) -> Array:

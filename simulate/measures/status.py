@@ -23,11 +23,13 @@ class Status(StrEnum):
     NOT_REACHED = "the optimum was not reached"
     NO_OPTIMUM = "the optimum lies at infinity"
     ON_EDGE = "the optimum lies on an edge where G has no limit"
+    OFF_SKELETON = "beyond the reach of the skeleton"
+    """Such a fit is made again on all the points, so no row has this status."""
 
     @property
     def is_final(self) -> bool:
-        """Another attempt could only hide such an ending behind a lesser, local optimum."""
-        return self in (Status.NOT_REACHED, Status.NO_OPTIMUM, Status.ON_EDGE)
+        """Another attempt would end alike, or hide this ending behind a lesser, local optimum."""
+        return self in (Status.NOT_REACHED, Status.NO_OPTIMUM, Status.ON_EDGE, Status.OFF_SKELETON)
 
     @property
     def has_meaning(self) -> bool:

@@ -13,7 +13,7 @@ from cachetools import LRUCache, cached
 
 from simulate.models.inputs import Columns, layout_of, packed
 from simulate.models.model import Model, PyMCModel, Tensor
-from simulate.models.tensors import Interpreted, Traced, data_variables, in_jax, input_like
+from simulate.models.tensors import Interpreted, Traced, data_variables, in_jax, input_like, split
 from simulate.values import Array, Arrays
 
 X, Y = "x_data", "y_data"
@@ -78,9 +78,7 @@ class Graph:
 
     def split(self, position: Traced) -> list[Traced]:
         """A position as an array for each of `pymc.value_vars`."""
-        ends = np.cumsum([part.size for part in self._initial]).tolist()
-        parts = zip(self._initial, ends, strict=True)
-        return [position[end - part.size : end].reshape(part.shape) for part, end in parts]
+        return split(position, self._initial)
 
     def in_values(self, outputs: Sequence[Tensor], *data: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         """Inputs for the values, and for x and y (`data`, if given); and `outputs` in terms of them."""
@@ -138,6 +136,13 @@ class Graph:
         from pytensor.graph.traversal import ancestors
 
         return not {self.pymc[X], self.pymc[Y]}.isdisjoint(ancestors([self.prior_graph]))
+
+    @cached_property
+    def prior_has_jax_form(self) -> bool:
+        try:
+            return bool(self._log_prior)
+        except NotImplementedError:
+            return False
 
     @cached_property
     def _log_prior(self) -> Callable[..., Sequence[Traced]]:

@@ -10,6 +10,9 @@ from simulate.errors import InputError, choices
 from simulate.models.model import Inputs, Tensor
 from simulate.values import Array
 
+MOST_INPUTS = 2048
+"""The rows that `inputs` is asked for at a time, beside a dataset's n."""
+
 
 class Column(NamedTuple):
     name: str

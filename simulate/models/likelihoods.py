@@ -11,11 +11,14 @@ from cachetools import LRUCache, cached
 from simulate.models.graph import PriorDraws, graph_of
 from simulate.models.model import Model
 from simulate.models.regression import Regression
-from simulate.models.tensors import Traced, start_jax
+from simulate.models.tensors import Traced, start_jax, xla_options
 from simulate.values import Array, Arrays
 
 _TILE = 2**17
 """Entries of (points, draws) that are worked out in one go: they then stay in the processor's cache."""
+_FEW_POINTS = 32
+
+PRIOR_POOL = 2048
 
 
 class Likelihood(Protocol):
@@ -43,7 +46,12 @@ def chunks(points: int, draws: int) -> list[slice]:
 
 
 def _points_in_tile(draws: int) -> int:
-    return 1 << min(max((_TILE // draws).bit_length() - 1, 3), 9)
+    return 1 << min(max((_TILE // draws).bit_length() - 1, 3), 11)
+
+
+def _draws_in_tile(draws: int) -> int:
+    """A few sizes serve every number of draws."""
+    return draws if draws == 1 else draws + -draws % (4 if draws <= 16 else 32 if draws <= 64 else 256)
 
 
 class GraphLikelihood:
@@ -51,13 +59,17 @@ class GraphLikelihood:
         self._graph, self.y_shape = graph_of(model), model.y_shape()
 
     def log_density(self, draws: Arrays, x: Array, y: Array) -> Array:
-        """Each shape costs a compilation, so the last run of points is filled up."""
-        count, given = count_of(draws), {name: draws[name] for name in self._graph.names}
-        values, size = np.empty((len(y), count)), _points_in_tile(count)
-        x = x.astype(self._graph.x.dtype, copy=False)
-        for chunk in chunks(len(y), count):
-            rows = np.arange(chunk.start, chunk.start + size) % len(y)
-            values[chunk] = np.asarray(self._tile(given, x[rows], y[rows]))[: len(values[chunk])]
+        """Each shape costs a compilation, so the draws and the last run of points are filled up with copies."""
+        count = count_of(draws)
+        filled = np.arange(_draws_in_tile(count)) % count
+        given = {name: draws[name][filled] for name in self._graph.names}
+        values, x = np.empty((len(y), count)), x.astype(self._graph.x.dtype, copy=False)
+        size = _points_in_tile(len(filled))
+        size = min(size, _FEW_POINTS) if len(y) <= 4 * _FEW_POINTS else size
+        for start in range(0, len(y), size):
+            rows = slice(start, start + size) if start + size <= len(y) else np.arange(start, start + size) % len(y)
+            tile = np.asarray(self._tile(given, x[rows], y[rows]))
+            values[start : start + size] = tile[: len(y) - start, :count]
         return values
 
     def draw_y(self, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool = False) -> Array:
@@ -73,7 +85,7 @@ class GraphLikelihood:
             values = jax.vmap(self._graph.log_likelihood, in_axes=(0, None, None), out_axes=1)(draws, x, y)
             return jnp.where(jnp.isnan(values), -jnp.inf, values)
 
-        return jax.jit(tile)
+        return jax.jit(tile, compiler_options=xla_options())
 
 
 class RegressionLikelihood:
@@ -96,7 +108,21 @@ def likelihood_of(model: Model) -> Likelihood:
     return RegressionLikelihood(model) if isinstance(model, Regression) else GraphLikelihood(model)
 
 
-@cached(LRUCache(8), key=lambda model, count: (model.identity(), count))
+def values_at(model: Model, positions: Array) -> Arrays:
+    """The free variables at many positions, a row for each."""
+    filled = np.arange(len(positions) + -len(positions) % 1024) % len(positions)
+    return {name: np.asarray(values)[: len(positions)] for name, values in _constrain(model)(positions[filled]).items()}
+
+
+@cached(LRUCache(8), key=lambda model: model.identity())
+def _constrain(model: Model) -> Callable[[Array], Arrays]:
+    start_jax()
+    import jax
+
+    return jax.jit(jax.vmap(graph_of(model).constrain))
+
+
+@cached(LRUCache(16), key=lambda model, count: (model.identity(), count))
 def prior_pool(model: Model, count: int) -> PriorDraws:
     """Fixed draws from the prior, less any that have no prior density. They serve as starts and as proposals, which
     no mean depends on."""

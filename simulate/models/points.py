@@ -10,6 +10,13 @@ from simulate.models.targets import LIKELIHOOD, Target
 from simulate.values import Array, Arrays
 
 WEIGHTS = "weights_data"
+FEWEST_ROWS = 32
+"""NUTS spends more on its own steps than on so many points, so one compiled function serves every smaller number."""
+
+
+def padded_size(points: int) -> int:
+    """The rows of the compiled function that serves a skeleton of so many points."""
+    return max(1 << (points - 1).bit_length(), FEWEST_ROWS)
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,9 @@ class OnPoints(Target):
             observed = learner.observed_RVs.pop()
             log_likelihood = per_point(pm.logp(observed, learner.rvs_to_values[observed], warn_rvs=False))
             with learner:
-                pm.Potential(LIKELIHOOD, (pm.Data(WEIGHTS, data[WEIGHTS]) * log_likelihood).sum())
+                total = (pm.Data(WEIGHTS, data[WEIGHTS]) * log_likelihood).sum()
+                # A point with no density must not give +∞ through a negative weight.
+                pm.Potential(LIKELIHOOD, pm.math.switch(total < np.inf, total, -np.inf))
         return learner
 
     def recorded(self, learner: PyMCModel) -> list[str]:

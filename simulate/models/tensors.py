@@ -1,5 +1,6 @@
 """From PyTensor graphs to plain functions: interpreted on NumPy anywhere, or in JAX on a worker."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -13,10 +14,19 @@ from simulate.values import Array, Arrays
 type Traced = Any
 """A JAX array, or what stands for one while JAX traces a function."""
 
+_ONE_KERNEL = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000"
+"""XLA compiles only the smallest loops as one kernel. NUTS on a skeleton is nearly twice as fast when it is one."""
+
 
 @cache
-def start_jax() -> None:
-    """Workers only. This must come before `pymc.sampling.jax` is imported, which would ask for 100 devices."""
+def start_jax() -> str:
+    """Workers only. This must come before `pymc.sampling.jax` is imported, which would ask for 100 devices.
+
+    Gives the flags that XLA was started with.
+    """
+    os.environ["XLA_FLAGS"] = flags = (
+        f"{_ONE_KERNEL} {os.environ.get('XLA_FLAGS', '').replace(_ONE_KERNEL, '')}".strip()
+    )
     import jax
 
     settings = {
@@ -29,6 +39,22 @@ def start_jax() -> None:
         with suppress(RuntimeError):  # the devices of a worker that others started may be fixed already
             jax.config.update(name, value)  # type: ignore[no-untyped-call]
     jax.devices()
+    return flags
+
+
+@cache
+def xla_options() -> dict[str, str]:
+    """XLA hands sums to a library that is three to five times slower on arrays as small as ours. The switch is an
+    experimental one, so a release may lack it."""
+    start_jax()
+    import jax
+
+    options = {"xla_cpu_experimental_ynn_fusion_type": ""}
+    try:
+        jax.jit(jax.numpy.negative, compiler_options=options)(0.0)
+    except (jax.errors.JaxRuntimeError, ValueError):
+        return {}
+    return options
 
 
 def in_jax(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., Sequence[Traced]]:
@@ -59,6 +85,21 @@ def jaxified(
     return lambda values, data: function(*(values[name] for name in names), *(data[name] for name in swapped))
 
 
+def of_position(
+    learner: PyMCModel, outputs: Sequence[Tensor], swapped: Sequence[str]
+) -> Callable[[Traced, Mapping[str, Traced]], Sequence[Traced]]:
+    """As `jaxified`, for the value variables as one flat vector in PyMC's order."""
+    function, initial = jaxified(learner, outputs, swapped), learner.initial_point(0)
+    parts = {value.name: initial[value.name] for value in learner.value_vars}
+    return lambda position, data: function(dict(zip(parts, split(position, list(parts.values())), strict=True)), data)
+
+
+def split(position: Traced, like: Sequence[Array]) -> list[Traced]:
+    """A flat vector as arrays of these shapes."""
+    ends = np.cumsum([part.size for part in like]).tolist()
+    return [position[end - part.size : end].reshape(part.shape) for part, end in zip(like, ends, strict=True)]
+
+
 def input_like(example: Array) -> Tensor:
     """JAX needs every shape to be fixed."""
     import pytensor.tensor as pt
@@ -74,8 +115,10 @@ class Interpreted:
         from pymc.pytensorf import find_rng_nodes
         from pytensor.compile.mode import Mode
 
+        from simulate.models.drawing import in_bulk
+
         mode = Mode("py", "fast_compile")
-        self._function = compile_graph(list(inputs), list(outputs), mode=mode, on_unused_input="ignore")
+        self._function = compile_graph(list(inputs), in_bulk(outputs), mode=mode, on_unused_input="ignore")
         self._generators = find_rng_nodes(list(outputs))
 
     def seed(self, rng: np.random.Generator) -> None:

@@ -1,5 +1,6 @@
 """A truth draws datasets of n points, and knows their log density, log q."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from simulate.models.coordinates import squeezed
 from simulate.models.graph import graph_of
-from simulate.models.inputs import named_columns, packed
+from simulate.models.inputs import MOST_INPUTS, named_columns, packed
 from simulate.models.likelihoods import likelihood_of
 from simulate.models.model import Model
 from simulate.models.regression import Regression
@@ -20,6 +21,12 @@ class Dataset:
 
     x: Array
     y: Array
+
+    def rows(self, rows: Array | slice) -> "Dataset":
+        return Dataset(self.x[rows], self.y[rows])
+
+    def runs(self, length: int) -> Iterator["Dataset"]:
+        return (self.rows(slice(start, start + length)) for start in range(0, len(self.y), length))
 
     def statistics(self, model: Regression) -> tuple[Array, Array]:
         """EᵀE and Eᵀy, for that learner's features E."""
@@ -60,8 +67,14 @@ class Truth[M: Model]:
     def inputs(self, count: int, rng: np.random.Generator) -> Array:
         return packed(self.model.inputs(count, rng))
 
-    def draw_y(self, x: Array, rng: np.random.Generator, go_on: bool = False) -> Array:
-        return likelihood_of(self.model).draw_y(self.values, x, rng, go_on)
+    def draw_y(self, x: Array, rng: np.random.Generator) -> Array:
+        return likelihood_of(self.model).draw_y(self.values, x, rng)
+
+    def points(self, count: int, rng: np.random.Generator) -> Dataset:
+        """Any number of independent points. They are shuffled, since `inputs` may sort its rows."""
+        x = np.concatenate([self.inputs(MOST_INPUTS, rng) for _ in range(0, count, MOST_INPUTS)])
+        x = x[rng.permutation(len(x))[:count]]
+        return Dataset(x, self.draw_y(x, rng))
 
     def draw(self, rng: np.random.Generator) -> Dataset:
         x = self.inputs(self.n, rng)

@@ -22,6 +22,7 @@ from simulate.inference.tuning import Tuning
 from simulate.measures.catalogue import DIC, LOO
 from simulate.measures.diagnostics import Diagnostics, diagnose
 from simulate.measures.plug_in import distance_at_mean, peak_of
+from simulate.measures.sketch import Sketch
 from simulate.measures.status import Status, is_too_wide, of_chains, of_optimum
 from simulate.measures.totals import Meter, Peak, Reading
 from simulate.models.targets import Target
@@ -43,6 +44,8 @@ class Case(NamedTuple):
     for_peak: Posed | None = None
     """The same dataset for maximum likelihood, where criteria are asked for."""
     peak: Peak = Peak()
+    on_skeleton: Sketch | None = None
+    """Where the fit is on a skeleton: what checks it."""
 
 
 class Attempt(NamedTuple):
@@ -101,7 +104,7 @@ def _settle(cell: Cell, case: Case, first: Attempt) -> Attempt:
         (fit,) = _fitter(cell.engine, case.posed.target, tuning)([problem_of(cell, case, attempt, last.chains)])
         last = _judge(cell, case, fit)
         best = (last if last.merit >= best.merit else best)._replace(number=attempt + 1)
-    return best
+    return last if last.status is Status.OFF_SKELETON else best
 
 
 @cached(LRUCache(16), key=lambda sampler, target, tuning: (type(sampler), target.key, tuning))
@@ -110,6 +113,8 @@ def _fitter(sampler: Sampler, target: Target, tuning: Tuning) -> Fitter:
 
 
 def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
+    if case.on_skeleton and not case.on_skeleton.confirms(fit.draws().pooled(), cell.learner.beta):
+        return Attempt(fit, Status.OFF_SKELETON, {}, Diagnostics())
     reading = case.meter.read(fit, cell.takes(LOO))
     totals = reading.totals._replace(beta=cell.learner.beta, peak=case.peak)
     if cell.takes(DIC):

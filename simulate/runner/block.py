@@ -1,6 +1,7 @@
 """Making a block of replications, on a worker. A row depends on its index alone, not on the block around it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from simulate.inference.optimisers import OPTIMISERS
 from simulate.inference.posing import Learner, pose
 from simulate.measures import meter_for
 from simulate.measures.diagnostics import Diagnostics
+from simulate.measures.status import Status
 from simulate.models.own.probe import digest
 from simulate.models.regression import Regression
 from simulate.models.truths import Dataset, truth_of
-from simulate.runner.attempts import Case, fit_cases
+from simulate.runner.attempts import Attempt, Case, fit_cases
+from simulate.runner.shortcuts import shortcuts_of
 from simulate.storage.blocks import Block, BlockStore
 from simulate.storage.tables import Row
 from simulate.values import Array
@@ -23,22 +26,45 @@ from simulate.values import Array
 
 def run_block(cell: Cell, start: int, count: int) -> Block:
     """Replications start, …, start + count − 1."""
-    cases = [prepare(cell, replication)[1] for replication in range(start, start + count)]
-    rows = [attempt.row() for attempt in fit_cases(cell, cases)]
+    cases = [_with_controls(cell, *prepare(cell, replication)) for replication in range(start, start + count)]
+    rows = [attempt.row() for attempt in fitted(cell, cases)]
     records = np.rec.fromrecords([tuple(row.values()) for row in rows], names=list(rows[0]))
     return Block(np.asarray(records), np.array([case.controls for case in cases]), inputs_of(cell, start, count))
 
 
-def prepare(cell: Cell, replication: int) -> tuple[Dataset, Case]:
+def fitted(cell: Cell, cases: Sequence[Case]) -> list[Attempt]:
+    """A fit on the skeleton that the exact log-likelihood does not bear out is made again on all the points."""
+    attempts = [
+        attempt
+        for _, alike in groupby(cases, lambda case: case.posed.target.key)
+        for attempt in fit_cases(cell, list(alike))
+    ]
+    for k, case in enumerate(cases):
+        if attempts[k].status is Status.OFF_SKELETON:
+            (attempts[k],) = fit_cases(cell, [prepare(cell, case.replication, shorten=False)[1]])
+    return attempts
+
+
+def prepare(cell: Cell, replication: int, shorten: bool = True) -> tuple[Dataset, Case]:
     truth, learner = truth_of(cell.model, cell.n), cell.learner.model
     dataset, controls = draw(cell.model, cell.n, cell.design, cell.seeds, replication)
     # A regression's truth is a w, and no value of its own variables.
     is_own_truth = learner.identity() == cell.model.identity() and not isinstance(learner, Regression)
-    values = truth.values if is_own_truth else None
-    posed = pose(cell.learner, cell.engine, dataset, values)
+    values, shortcuts = truth.values if is_own_truth else None, shortcuts_of(cell)
+    sketch = shortcuts.sketch(dataset, cell.seeds(Stream.SAMPLED_POINTS, replication)) if shorten else None
+    on_skeleton = sketch if shortcuts.fits_skeleton else None
+    posed = pose(cell.learner, cell.engine, dataset, values, on_skeleton.weighted_points() if on_skeleton else None)
     for_peak = pose(Learner(learner), OPTIMISERS[Method.ML], dataset, values) if cell.criteria else None
-    meter = meter_for(truth, learner, dataset, cell.engine.closed_form, cell.seeds(Stream.FRESH_POINTS, replication))
-    return dataset, Case(replication, posed, meter, controls, for_peak)
+    fresh = cell.seeds(Stream.FRESH_POINTS, replication)
+    meter = meter_for(truth, learner, dataset, cell.engine.closed_form, fresh, sketch)
+    return dataset, Case(replication, posed, meter, controls, for_peak, on_skeleton=on_skeleton)
+
+
+def _with_controls(cell: Cell, dataset: Dataset, case: Case) -> Case:
+    if (surrogate := shortcuts_of(cell).surrogate) is None:
+        return case
+    unfitted = surrogate.controls(dataset, np.random.default_rng(cell.seeds(Stream.UNFITTED, case.replication)))
+    return case._replace(controls=np.concatenate([case.controls, unfitted]))
 
 
 def inputs_of(cell: Cell, start: int, count: int) -> Array:

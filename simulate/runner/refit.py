@@ -9,8 +9,7 @@ from simulate.inference.fits import Draws
 from simulate.measures.pointwise import GROUPS
 from simulate.models.likelihoods import chunks, likelihood_of
 from simulate.models.truths import Dataset, truth_of
-from simulate.runner.attempts import fit_cases
-from simulate.runner.block import prepare
+from simulate.runner.block import fitted, prepare
 from simulate.storage.tables import Row
 from simulate.values import Arrays
 
@@ -26,7 +25,7 @@ class Refit(NamedTuple):
 
 def refit(cell: Cell, replication: int) -> Refit:
     dataset, case = prepare(cell, replication)
-    (attempt,) = fit_cases(cell, [case])
+    (attempt,) = fitted(cell, [case])
     columns = truth_of(cell.model, cell.n).columns(dataset)
     return Refit(columns, attempt.row(), _groups(cell, dataset, attempt.fit.draws()))
 

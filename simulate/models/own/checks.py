@@ -11,10 +11,11 @@ import numpy as np
 from simulate.bounds import MAX_DIM
 from simulate.errors import InputError, choices, one_line
 from simulate.models.graph import PROBE, Graph, Y
+from simulate.models.inputs import MOST_INPUTS
 from simulate.models.model import Declaration, PyMCModel
 from simulate.models.own.blame import came_through, line_of, line_that_makes, pytensor_on_our_terms, users_code
 from simulate.models.own.model import Adopted, OwnModel
-from simulate.models.own.probe import FRESH_POINTS, Probe
+from simulate.models.own.probe import Probe
 from simulate.models.own.truth_checks import check_near_truth, check_truth
 from simulate.models.tensors import Interpreted
 from simulate.values import Array, Arrays
@@ -67,7 +68,7 @@ def _check_inputs(graph: Graph, largest: int) -> None:
     if np.array_equal(x, graph.inputs(PROBE, rng)):
         raise InputError("inputs(n, rng) must draw each row at random with rng: G is a mean over fresh inputs")
     few = np.concatenate([graph.inputs(4, rng) for _ in range(256)])
-    for n in {FRESH_POINTS, max(min(largest, 2**22 // x[0].size), FRESH_POINTS)}:
+    for n in {MOST_INPUTS, max(min(largest, 2**22 // x[0].size), MOST_INPUTS)}:
         samples = (rows.reshape(len(rows), -1)[:, :32] for rows in (few, graph.inputs(n, rng)))
         if stats.ks_2samp(*samples, method="asymp").pvalue.min() < _NEVER_BY_CHANCE:
             raise InputError(

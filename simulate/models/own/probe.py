@@ -9,13 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from simulate.models.graph import Graph, X, Y
+from simulate.models.inputs import MOST_INPUTS
 from simulate.models.likelihoods import rows_of
 from simulate.models.model import Tensor
 from simulate.models.tensors import Interpreted
 from simulate.values import Array, Arrays
-
-FRESH_POINTS = 2048
-"""The most rows that `inputs` is asked for, beside n."""
 
 _TRIED = 64
 
@@ -55,8 +53,8 @@ class Probe:
     def _inputs_drawn(self) -> Iterator[Array]:
         """2¹⁷ rows where they are short, which reach every row of a data file of 10,000."""
         rng, width = np.random.default_rng(0), max(self.graph.x[0].size, 1)
-        for _ in range(int(np.clip(2**22 // (FRESH_POINTS * width), 1, 64))):
-            yield self.graph.inputs(FRESH_POINTS, rng)
+        for _ in range(int(np.clip(2**22 // (MOST_INPUTS * width), 1, 64))):
+            yield self.graph.inputs(MOST_INPUTS, rng)
 
     def _numbers(self) -> Iterator[Array]:
         rng, graph = np.random.default_rng(0), self.graph

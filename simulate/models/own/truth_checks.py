@@ -7,7 +7,8 @@ import numpy as np
 
 from simulate.errors import InputError, choices
 from simulate.models.graph import Graph
-from simulate.models.own.probe import FRESH_POINTS, Probe
+from simulate.models.inputs import MOST_INPUTS
+from simulate.models.own.probe import Probe
 from simulate.values import Array, Arrays
 
 _NUDGE = 1e-7
@@ -40,7 +41,7 @@ def _check_support(graph: Graph, truth: Arrays) -> None:
 def check_near_truth(probe: Probe, truth: Arrays) -> None:
     """The measures take p(y | x, w) for a density that y is drawn from, and that does not vanish where q lives."""
     graph, rng = probe.graph, np.random.default_rng(0)
-    x = graph.inputs(FRESH_POINTS, rng)
+    x = graph.inputs(MOST_INPUTS, rng)
     y, position = graph.draw_y(truth, x, rng), graph.near(truth, 0.01)
     if not np.isfinite(log_q := probe.log_likelihood(truth, x, y)).all():
         raise InputError("the likelihood at the truth is not finite for some of the y that the truth gives")

@@ -1,0 +1,96 @@
+"""Control variates for any model, from datasets that are never fitted.
+
+Weighting the pilot's particles by a dataset's likelihood gives a rough posterior in a millisecond, and from it a few
+numbers h that follow the measures closely. A row's controls are its own h, less the mean of h over datasets that are
+drawn for that row alone. Their mean is zero whatever h is, so an error of the particles costs precision and no bias.
+"""
+
+import math
+from itertools import islice, takewhile
+
+import numpy as np
+
+from simulate.geometry.pilot import Pilot
+from simulate.geometry.span import RUN, orthonormalised, pivots
+from simulate.models.likelihoods import rows_of
+from simulate.models.truths import Dataset
+from simulate.values import Array
+
+_SAMPLE = 2048
+_ROUGHNESS = 0.25
+"""The most that a particle's log-likelihood may be off, as a standard deviation over datasets."""
+_MOST_UNFITTED = 256
+
+# Costs, in evaluations of one point's log-likelihood. No clock enters, so a row is the same on any machine.
+_GRADIENTS_IN_FIT = 100_000
+_COST_OF_A_STEP = 50
+_COST_OF_DRAWING = 4  # for each point
+_COST_OF_WEIGHING = 10_000
+_SPREAD_RATIO = 10
+"""The standard deviation of h, over that of what it leaves of a measure: 5 to 12 in the models tried."""
+
+
+class Surrogate:
+    """Let √n·l(z, w) ≈ θ(w)·φ(z) + a constant, with φ of unit covariance under the truth. A dataset enters through
+    g = Σ (φ(z_i) − E φ)/√n alone, and moves the log-likelihood by β·g·θ(w)."""
+
+    def __init__(self, pilot: Pilot, beta: float, parameters: int, fitted_points: int) -> None:
+        self._log_ratio, particles = pilot.skeleton.span.log_ratio, pilot.particles
+        self._beta, n = beta, self._log_ratio.truth.n
+        table = self._log_ratio(particles.values, pilot.points.rows(slice(_SAMPLE)))
+        usable = np.isfinite(table).all(axis=0) & np.isfinite(particles.log_likelihood)
+        table = np.where(usable, table, 0)
+        table = (table - table.mean(axis=0)) * math.sqrt(n / _SAMPLE)
+        needed = takewhile(lambda pivot: beta * pivot[1] > _ROUGHNESS, pivots(table))
+        chosen = [column for column, _ in islice(needed, 2 * parameters + 6)]
+        basis, self._mixing = orthonormalised(table[:, chosen])
+        self._anchors, self._theta = rows_of(particles.values, np.array(chosen, dtype=int)), table.T @ basis
+        self._log_likelihood = np.where(usable, particles.log_likelihood, 0)
+        self._log_density = np.where(usable, particles.log_density, np.inf)
+        self._centre = n * self._log_ratio.summed(self._anchors, pilot.points) / len(pilot.points.y) if chosen else 0
+        self._response = self._covariance()
+        # The best number is (sd of h / sd of what it leaves)·√(cost of a fit / cost of h).
+        fit = _GRADIENTS_IN_FIT * (fitted_points + _COST_OF_A_STEP) + 64 * n
+        rough = n * (len(chosen) + _COST_OF_DRAWING) + _COST_OF_WEIGHING
+        self.unfitted = min(math.ceil(_SPREAD_RATIO * math.sqrt(fit / rough)), _MOST_UNFITTED) if chosen else 0
+
+    def controls(self, dataset: Dataset, rng: np.random.Generator) -> Array:
+        if not self.unfitted:
+            return np.empty(0)
+        h = self._h(np.vstack([self._log_ratio.summed(self._anchors, dataset), *self._unfitted_sums(rng)]))
+        return np.asarray(h[0] - h[1:].mean(axis=0))
+
+    def _unfitted_sums(self, rng: np.random.Generator) -> list[Array]:
+        """Σ l at the anchors. Small datasets are drawn many at a time."""
+        truth, sums = self._log_ratio.truth, list[Array]()
+        while left := self.unfitted - len(sums):
+            if (count := min(RUN // truth.n, left)) > 1:
+                table = self._log_ratio(self._anchors, truth.points(count * truth.n, rng))
+                sums += list(table.reshape(count, truth.n, -1).sum(axis=1))
+            else:
+                sums.append(self._log_ratio.summed(self._anchors, truth.draw(rng)))
+        return sums
+
+    def _h(self, sums: Array) -> Array:
+        """To second order, 2nG is ‖E θ‖², Σ Var[l] is E‖θ‖² − ‖E θ‖², and the rest follows from these and E Σ l.
+
+        The weights degenerate as the parameters grow many. There the posterior mean of θ is nearly linear in g, and
+        the last two numbers are the same quantities under that linear response.
+        """
+        g = np.nan_to_num(sums - self._centre, posinf=0, neginf=0) @ self._mixing
+        log_likelihood = self._log_likelihood + self._beta * g @ self._theta.T
+        weights, linear = self._weights(log_likelihood), g @ self._response
+        mean = weights @ self._theta
+        weighted = (mean**2).sum(axis=1), weights @ (self._theta**2).sum(axis=1), (weights * log_likelihood).sum(axis=1)
+        return np.column_stack([*weighted, (linear**2).sum(axis=1), (linear * g).sum(axis=1)])
+
+    def _weights(self, log_likelihood: Array) -> Array:
+        from scipy.special import softmax
+
+        return np.asarray(softmax(log_likelihood - self._log_density, axis=-1))
+
+    def _covariance(self) -> Array:
+        """Of θ, under the posterior at g = 0."""
+        weights = self._weights(self._log_likelihood)
+        centred = self._theta - weights @ self._theta
+        return np.asarray(centred.T * weights @ centred)

@@ -1,0 +1,76 @@
+"""What a skeleton's features keep of one dataset: enough to fit it, to check the fit, and to shorten its sums.
+
+With l(z, w) ≈ φ(z)·c(w), a point's posterior mean and variance of l are close to φ·E c and φᵀ·Cov(c)·φ. Their sums over
+all the points need only Σ φ and Σ φφᵀ. The plain formulas are then worked out at a sample of the points, for what those
+two leave; so a measure is unbiased however poor the skeleton is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.geometry.span import RUN
+from simulate.geometry.weighted_points import Skeleton
+from simulate.inference.posing import WeightedPoints
+from simulate.models.likelihoods import count_of, rows_of
+from simulate.models.truths import Dataset
+from simulate.values import Array, Arrays
+
+_OUTLYING, _OTHERS = 96, 160
+_CHECKED = 8
+_TOLERANCES = np.repeat([0.25, 0.01], _CHECKED)
+"""Of β·Σ l: at the draws that are farthest out, each of which is a thousandth of a fit; and at typical ones."""
+
+
+class Moments(NamedTuple):
+    """The mean and the covariance of c over a fit's draws."""
+
+    mean: Array
+    covariance: Array
+
+    @classmethod
+    def of(cls, coefficients: Array) -> "Moments":
+        centred = coefficients - coefficients.mean(axis=1, keepdims=True)
+        return cls(coefficients.mean(axis=1), centred @ centred.T / centred.shape[1])
+
+    def at(self, features: Array) -> tuple[Array, Array]:
+        """The stand-ins for E[l] and Var[l] at each point."""
+        return features @ self.mean, np.einsum("pk,pk->p", features @ self.covariance, features)
+
+
+class Sketch:
+    def __init__(self, skeleton: Skeleton, dataset: Dataset, rng: np.random.Generator) -> None:
+        self.skeleton, self._dataset, leverages = skeleton, dataset, []
+        self.feature_sum, self.feature_gram = np.zeros(skeleton.size), np.zeros((skeleton.size, skeleton.size))
+        for features in map(skeleton.span.features, dataset.runs(RUN)):
+            with np.errstate(invalid="ignore", over="ignore"):  # `is_finite` tells
+                self.feature_sum += features.sum(axis=0)
+                self.feature_gram += features.T @ features
+                leverages.append(np.einsum("pk,pk->p", features, features))
+        # The points that stand out count for themselves, and a random sample counts for the others.
+        order = np.argsort(-np.concatenate(leverages), kind="stable")
+        outlying, others = order[:_OUTLYING], order[_OUTLYING:]
+        drawn = rng.choice(others, min(_OTHERS, len(others)), replace=False)
+        self.sample = dataset.rows(np.concatenate([drawn, outlying]))
+        self.counts = np.concatenate([np.full(len(drawn), len(others) / max(len(drawn), 1)), np.ones(len(outlying))])
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.feature_gram).all())
+
+    def weighted_points(self) -> WeightedPoints:
+        return WeightedPoints(self.skeleton.points, self.skeleton.weights(self.feature_sum))
+
+    def confirms(self, draws: Arrays, beta: float) -> bool:
+        """Whether the skeleton's Σ l is the exact one, up to a constant."""
+        return bool((beta * np.abs(self.errors(draws)) <= _TOLERANCES).all())
+
+    def errors(self, draws: Arrays) -> Array:
+        coefficients, count = self.skeleton.coefficients(draws), count_of(draws)
+        with np.errstate(invalid="ignore"):
+            centred = coefficients - coefficients.mean(axis=1, keepdims=True)
+            distances = (centred**2 / ((centred**2).mean(axis=1, keepdims=True) + 1e-300)).sum(axis=0)
+            rows = np.concatenate([np.argsort(distances)[-_CHECKED:], np.arange(_CHECKED) * count // _CHECKED])
+            exact = self.skeleton.span.log_ratio.summed(rows_of(draws, rows), self._dataset)
+            errors = exact - self.feature_sum @ coefficients[:, rows]
+            return np.asarray(errors - np.median(errors))

@@ -1,0 +1,55 @@
+"""What a worker prepares once for a cell of any model: the skeleton, and the surrogate for unfitted datasets."""
+
+from typing import NamedTuple
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from simulate.estimation.design import Stream
+from simulate.estimation.surrogate import Surrogate
+from simulate.experiment.cells import Cell
+from simulate.geometry.pilot import pilot_of
+from simulate.geometry.span import LogRatio
+from simulate.geometry.weighted_points import Skeleton
+from simulate.inference.methods import Method
+from simulate.measures.sketch import Sketch
+from simulate.models.graph import graph_of
+from simulate.models.points import padded_size
+from simulate.models.regression import Regression
+from simulate.models.truths import Dataset, truth_of
+
+_WORTH_TRYING = 100
+"""A skeleton's error is a bound: those of datasets are usually a hundred times smaller, or more."""
+
+
+class Shortcuts(NamedTuple):
+    skeleton: Skeleton | None = None
+    """For the measures, and for the fit too if `fits_skeleton`."""
+    fits_skeleton: bool = False
+    surrogate: Surrogate | None = None
+
+    def sketch(self, dataset: Dataset, seed: np.random.SeedSequence) -> Sketch | None:
+        """Nothing where the dataset has a point at which one of the skeleton's anchors has no density."""
+        sketch = self.skeleton and Sketch(self.skeleton, dataset, np.random.default_rng(seed))
+        return sketch if sketch and sketch.is_finite else None
+
+
+def shortcuts_of(cell: Cell) -> Shortcuts:
+    """A regression has its sufficient statistics already."""
+    return Shortcuts() if isinstance(cell.learner.model, Regression) else _prepared(cell)
+
+
+@cached(LRUCache(8), key=lambda cell: cell.shelf)
+def _prepared(cell: Cell) -> Shortcuts:
+    """They depend on the cell alone, so every worker finds the same."""
+    learner, rng = cell.learner, np.random.default_rng(cell.seeds(Stream.PILOT))
+    may_shorten = learner.method is Method.BAYES and not cell.engine.literal
+    if not may_shorten and cell.design == "independent":
+        return Shortcuts()
+    if (pilot := pilot_of(LogRatio(truth_of(cell.model, cell.n), learner.model), learner.beta, rng)) is None:
+        return Shortcuts()
+    skeleton = pilot.skeleton if may_shorten and pilot.skeleton.error < _WORTH_TRYING else None
+    points = min(padded_size(skeleton.size), cell.n) if skeleton else cell.n
+    size = graph_of(learner.model).size
+    surrogate = None if cell.design == "independent" else Surrogate(pilot, learner.beta, size, points)
+    return Shortcuts(skeleton, points < cell.n, surrogate)
