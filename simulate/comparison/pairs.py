@@ -10,6 +10,7 @@ import numpy as np
 
 from simulate.comparison.rows import parameter_names, truth_columns
 from simulate.estimation.means import Means, Tally
+from simulate.models.regression import Regression
 from simulate.runner.block import saved_blocks
 from simulate.runner.tracker import Outcome, counted
 from simulate.storage import tables
@@ -72,9 +73,13 @@ def _paired(outcomes: Sequence[Outcome], names: Sequence[str], store: BlockStore
         itertools.batched(saved_blocks(store, outcome.cell, count), size // outcome.cell.block_size)
         for outcome in outcomes
     )
+    # The regressions all have the design's controls. Any other learner adds those of its unfitted datasets.
+    models = (outcome.cell.learner.model for outcome in outcomes)
+    with_own_controls = [k for k, model in enumerate(models) if not k or not isinstance(model, Regression)]
     for of_cells in zip(*runs, strict=True):
         measures = [np.concatenate([counted(block, names) for block in blocks]) for blocks in of_cells]
-        yield np.array(measures), np.concatenate([block.controls for block in of_cells[0]])
+        controls = [np.concatenate([block.controls for block in of_cells[k]]) for k in with_own_controls]
+        yield np.array(measures), np.hstack(controls)
 
 
 def _estimates(means: Means) -> Iterator[tuple[float, float]]:

@@ -79,7 +79,7 @@ def _known(cell: Cell) -> Known | None:
 
 def _summary_row(outcome: Outcome, label: Row, theory: dict[str, float]) -> Row:
     cell = outcome.cell
-    row = {"cell": cell.index, **label, "n": cell.n, "sampler": cell.sampler, "design": cell.design}
+    row = {"cell": cell.index, **label, "n": cell.n, "sampler": cell.sampler, "design": outcome.design}
     row |= {"replications": outcome.replications, "failed": outcome.failed, "target_met": outcome.target_met}
     means = dict(zip(outcome.names, np.transpose(outcome.means).tolist(), strict=True))
     for name in (measure.name for measure in cell.columns):

@@ -27,6 +27,8 @@ _KEPT = 0.6
 _ACCEPTANCE = 0.75
 _MAX_LEAPS = 48
 _MAX_STAGES = 500
+_SETTLING = 10
+"""The stages at β = 0, where the starts are not draws from the prior."""
 
 
 class Stage(NamedTuple):
@@ -48,7 +50,9 @@ def temper(
     """
     walker = _Walker(target, data, rng, effort)
     starts = prior.positions[rng.integers(len(prior.positions), size=(ISLANDS, _CHAINS))]
-    stage = Stage(0.0, np.zeros(ISLANDS), *walker.walk(starts, 0.0, prior.positions))
+    for _ in range(1 if prior.is_prior else _SETTLING):
+        stage = Stage(0.0, np.zeros(ISLANDS), *walker.walk(starts, 0.0, prior.positions))
+        starts = stage.positions[:, _MOVES - 1 :: _MOVES]
     for _ in range(_MAX_STAGES):
         if stage.beta >= max(stops) or not np.isfinite(stage.log_likelihood).any(axis=1).all():
             return

@@ -124,6 +124,26 @@ PICKS_NULL = Measure(
     is_share=True,
     of=Of.PLAIN_BAYES,
 )
+FREE_ENERGY = Measure(
+    "free_energy",
+    "free energy",
+    "minus the log of the marginal likelihood, relative to the truth's likelihood; it grows like rlct·log n",
+    lambda totals: totals.marginal.free_energy,
+    needs=Needs.CRITERIA,
+    of=Of.PLAIN_BAYES,
+    is_criterion=True,
+    may_be_empty=True,
+)
+WBIC = Measure(
+    "WBIC",
+    "WBIC",
+    "the widely applicable Bayesian information criterion, which estimates the free energy from β = 1/log n",
+    lambda totals: totals.marginal.wbic,
+    needs=Needs.CRITERIA,
+    of=Of.PLAIN_BAYES,
+    is_criterion=True,
+    may_be_empty=True,
+)
 BIC = Measure(
     "BIC",
     "BIC",
@@ -153,7 +173,7 @@ DIC = Measure(
     may_be_empty=True,
 )
 
-_CRITERIA = BIC, AIC, DIC
+_CRITERIA = FREE_ENERGY, WBIC, BIC, AIC, DIC
 MEASURES = {
     measure.name: measure
     for measure in (GENERALIZATION, TRAINING, WAIC, LOO, RLCT, NU, LOG_BAYES_FACTOR, PICKS_NULL, *_CRITERIA)

@@ -16,6 +16,15 @@ class Peak(NamedTuple):
     n: float = math.nan
 
 
+class Marginal(NamedTuple):
+    """What needs the posterior at other β too. Either is NaN where it could not be had."""
+
+    free_energy: float = math.nan
+    """−log ∫ prior · Π e^l."""
+    wbic: float = math.nan
+    """The mean of Σ −l under the posterior at β = 1/log n."""
+
+
 class Totals(NamedTuple):
     """Sums over the training points, and n times the expectations over a fresh point."""
 
@@ -35,6 +44,7 @@ class Totals(NamedTuple):
     beta: float = 1.0
     """That of the posterior."""
     peak: Peak = Peak()
+    marginal: Marginal = Marginal()
     distance_at_mean: float = math.nan
     """Σ −l at the posterior mean of the parameters."""
 

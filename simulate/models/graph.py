@@ -184,11 +184,16 @@ class Graph:
         return float(log_prior), dict(zip(self._kept, values, strict=True))
 
     def prior_draws(self, count: int, rng: np.random.Generator) -> PriorDraws:
-        function, is_prior = self._draws
+        function, is_prior = self._draws[0], self.can_draw_prior and not self.pymc.potentials
         function.seed(rng)
         draws = [function() for _ in range(count)]
         values = {name: np.array([draw[k] for draw in draws], dtype=float) for k, name in enumerate(self._kept)}
         return PriorDraws(np.array([flat(draw[len(values) :]) for draw in draws]), values, is_prior)
+
+    @property
+    def can_draw_prior(self) -> bool:
+        """Whether each variable can be drawn, which `pm.Flat` cannot."""
+        return self._draws[1]
 
     @cached_property
     def _kept(self) -> list[str]:
@@ -224,16 +229,16 @@ class Graph:
         graph = FunctionGraph(
             outputs=[*(self.pymc[name] for name in self._kept), *self._unconstrained], copy_inputs=False
         )
-        is_prior = not self.pymc.potentials
+        can_draw = True
         for k, initial in enumerate(self._initial):
             variable, way = graph.outputs[k], self.pymc.rvs_to_transforms[self.pymc.free_RVs[k]]
             try:
                 Interpreted([], [variable])()
             except (NotImplementedError, ValueError):
-                spread, is_prior = pm.Normal.dist(initial, 2), False
+                spread, can_draw = pm.Normal.dist(initial, 2), False
                 stand_in = way.backward(spread, *variable.owner.inputs) if way else spread
                 graph.replace(variable, stand_in, import_missing=True)
-        return Interpreted([], graph.outputs), is_prior
+        return Interpreted([], graph.outputs), can_draw
 
 
 def flat(parts: Sequence[Array]) -> Array:

@@ -24,7 +24,7 @@ from simulate.measures.diagnostics import Diagnostics, diagnose
 from simulate.measures.plug_in import distance_at_mean, peak_of
 from simulate.measures.sketch import Sketch
 from simulate.measures.status import Status, is_too_wide, of_chains, of_optimum
-from simulate.measures.totals import Meter, Peak, Reading
+from simulate.measures.totals import Marginal, Meter, Peak, Reading
 from simulate.models.targets import Target
 from simulate.storage.tables import Row
 from simulate.values import Array
@@ -44,6 +44,7 @@ class Case(NamedTuple):
     for_peak: Posed | None = None
     """The same dataset for maximum likelihood, where criteria are asked for."""
     peak: Peak = Peak()
+    marginal: Marginal = Marginal()
     on_skeleton: Sketch | None = None
     """Where the fit is on a skeleton: what checks it."""
 
@@ -116,7 +117,7 @@ def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
     if case.on_skeleton and not case.on_skeleton.confirms(fit.draws().pooled(), cell.learner.beta):
         return Attempt(fit, Status.OFF_SKELETON, {}, Diagnostics())
     reading = case.meter.read(fit, cell.takes(LOO))
-    totals = reading.totals._replace(beta=cell.learner.beta, peak=case.peak)
+    totals = reading.totals._replace(beta=cell.learner.beta, peak=case.peak, marginal=case.marginal)
     if cell.takes(DIC):
         totals = totals._replace(distance_at_mean=distance_at_mean(fit, case.meter))
     measures = {measure.name: float(measure.value(totals)) for measure in cell.measures}

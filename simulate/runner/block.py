@@ -12,7 +12,9 @@ from simulate.inference.methods import Method
 from simulate.inference.optimisers import OPTIMISERS
 from simulate.inference.posing import Learner, pose
 from simulate.measures import meter_for
+from simulate.measures.catalogue import FREE_ENERGY
 from simulate.measures.diagnostics import Diagnostics
+from simulate.measures.marginal import marginal_of
 from simulate.measures.status import Status
 from simulate.models.own.probe import digest
 from simulate.models.regression import Regression
@@ -46,18 +48,23 @@ def fitted(cell: Cell, cases: Sequence[Case]) -> list[Attempt]:
 
 
 def prepare(cell: Cell, replication: int, shorten: bool = True) -> tuple[Dataset, Case]:
-    truth, learner = truth_of(cell.model, cell.n), cell.learner.model
+    truth, learner, shortcuts = truth_of(cell.model, cell.n), cell.learner.model, shortcuts_of(cell)
     dataset, controls = draw(cell.model, cell.n, cell.design, cell.seeds, replication)
-    # A regression's truth is a w, and no value of its own variables.
-    is_own_truth = learner.identity() == cell.model.identity() and not isinstance(learner, Regression)
-    values, shortcuts = truth.values if is_own_truth else None, shortcuts_of(cell)
     sketch = shortcuts.sketch(dataset, cell.seeds(Stream.SAMPLED_POINTS, replication)) if shorten else None
     on_skeleton = sketch if shortcuts.fits_skeleton else None
-    posed = pose(cell.learner, cell.engine, dataset, values, on_skeleton.weighted_points() if on_skeleton else None)
-    for_peak = pose(Learner(learner), OPTIMISERS[Method.ML], dataset, values) if cell.criteria else None
-    fresh = cell.seeds(Stream.FRESH_POINTS, replication)
+    weighted = on_skeleton.weighted_points() if on_skeleton else None
+    # A regression's truth is a w, and no value of its own variables.
+    is_own_truth = learner.identity() == cell.model.identity() and not isinstance(learner, Regression)
+    values, fresh = truth.values if is_own_truth else None, cell.seeds(Stream.FRESH_POINTS, replication)
     meter = meter_for(truth, learner, dataset, cell.engine.closed_form, fresh, sketch)
-    return dataset, Case(replication, posed, meter, controls, for_peak, on_skeleton=on_skeleton)
+    posed = pose(cell.learner, cell.engine, dataset, values, weighted)
+    case = Case(replication, posed, meter, controls, on_skeleton=on_skeleton)
+    if cell.criteria:
+        case = case._replace(for_peak=pose(Learner(learner), OPTIMISERS[Method.ML], dataset, values))
+    if cell.takes(FREE_ENERGY):
+        rng = np.random.default_rng(cell.seeds(Stream.TEMPERING, replication))
+        case = case._replace(marginal=marginal_of(learner, dataset, meter, weighted, rng))
+    return dataset, case
 
 
 def _with_controls(cell: Cell, dataset: Dataset, case: Case) -> Case:

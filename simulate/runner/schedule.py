@@ -92,8 +92,7 @@ class Schedule:
                 self._finished += outcome.replications
 
     def _standing(self) -> tuple[int, int]:
-        typical = (
-            self._finished // len(self._outcomes) if self._outcomes else first_estimate(self._cap, self._target_se)
-        )
+        known = [*(outcome.replications for outcome in self._outcomes[-64:]), *(one.expected for one in self._active)]
+        typical = sum(known) // len(known) if known else first_estimate(self._cap, self._target_se)
         expected = sum(tracker.expected for tracker in self._active) + typical * len(self._waiting)
         return self._finished + sum(tracker.count for tracker in self._active), self._finished + expected

@@ -26,6 +26,8 @@ class Outcome(NamedTuple):
     target_met: bool | None
     means: Means
     diagnostics: Diagnostics
+    design: str
+    """The one that was used: `independent` too where no surrogate could be had."""
 
 
 class Tracker:
@@ -66,18 +68,21 @@ class Tracker:
         )
         total = math.nan if np.isnan(divergences).all() else np.nansum(divergences)
         self._diagnostics = Diagnostics(float(total), float(np.fmax.reduce(r_hat)), float(np.fmin.reduce(ess)))
-        may_stop = self._target_se is not None and self.count >= FLOOR and self.count % SCRAMBLES == 0
-        if not may_stop and self.count < self._cap:
+        if self.count < self._cap and (self._target_se is None or self.count % SCRAMBLES):
             return
         means = self._tally.means()
         excess = float(np.max(means.se[:2])) / (self._target_se or 1)
         # With a row that is not finite there is no mean, and more rows cannot bring one.
-        if self.count == self._cap or not excess > 1:
+        if self.count == self._cap or (self.count >= FLOOR and not excess > 1):
+            design = self.cell.design if block.controls.size else "independent"
             met = None if self._target_se is None else excess <= 1
-            self.outcome = Outcome(self.cell, self._names, self.count, self._failed, met, means, self._diagnostics)
+            self.outcome = Outcome(
+                self.cell, self._names, self.count, self._failed, met, means, self._diagnostics, design
+            )
             self.expected = self.count
-        else:
-            self.expected = max(self.count + 1, math.ceil(min(self.count * min(excess, 1e6) ** 2, self._cap)))
+        elif self.count >= FLOOR or self.cell.design != "sobol":  # whose many controls start late
+            needed = self.count * min(np.nan_to_num(excess), 1e6) ** 2
+            self.expected = min(SCRAMBLES * math.ceil(max(needed, self.count + 1, FLOOR) / SCRAMBLES), self._cap)
 
 
 def counted(block: Block, names: Sequence[str]) -> Array:

@@ -117,6 +117,7 @@ def _measured(run: Run, measure: Measure) -> str:
 
 _DESIGNS = {
     "sobol": "datasets spread evenly by a scrambled Sobol sequence",
+    "surrogate": "datasets drawn independently, with many more that are not fitted as control variates",
     "independent": "datasets drawn independently",
 }
 

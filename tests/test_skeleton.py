@@ -1,0 +1,123 @@
+"""The skeleton, the shortened measures and the unfitted datasets, each against the plain way."""
+
+import dataclasses
+
+import exact_posteriors
+import numpy as np
+import own_models as own
+import pandas as pd
+import pytest
+from conftest import assert_mean, cell_of, rows_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simulate.geometry.span import pivots
+from simulate.inference.fits import Draws
+from simulate.measures import meter_for
+from simulate.measures.sketch import Sketch
+from simulate.models.truths import truth_of
+from simulate.runner import block
+from simulate.runner.shortcuts import shortcuts_of
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def mixture():
+    return cell_of("normal-mixture", n=2000)
+
+
+@given(rank=st.integers(1, 6), seed=st.integers(0, 100))
+def test_pivots_find_the_rank(rank, seed):
+    rng = np.random.default_rng(seed)
+    matrix = rng.normal(size=(30, rank)) @ rng.normal(size=(rank, 20)) + rng.normal(0, 1e-12, (30, 20))
+    distances = [distance for _, distance in pivots(matrix)]
+    assert min(distances[:rank]) > 1e-4 > 1e-9 > max(distances[rank:])
+
+
+def test_a_few_weighted_points_give_the_log_likelihood_of_every_draw(mixture):
+    dataset, case = block.prepare(mixture, 0)
+    draws = block.fitted(mixture, [case])[0].fit.pooled()
+    (points, weights), log_ratio = case.on_skeleton.weighted_points(), case.on_skeleton.skeleton.span.log_ratio
+    assert len(weights) <= 32
+    assert weights @ log_ratio(draws, points) == pytest.approx(log_ratio(draws, dataset).sum(axis=0), abs=0.003)
+
+
+def test_shortened_measures_are_unbiased_against_the_plain_formulas(mixture):
+    dataset, case = block.prepare(mixture, 1)
+    draws = block.fitted(mixture, [case])[0].fit.pooled()
+    fit, truth = (
+        Draws({name: values[None, ::8][:, :124] for name, values in draws.items()}),
+        truth_of(mixture.model, 2000),
+    )
+
+    def totals(seed, skeleton):
+        sketch = skeleton and Sketch(skeleton, dataset, np.random.default_rng(seed))
+        return (
+            meter_for(truth, mixture.model, dataset, False, np.random.SeedSequence(seed), sketch).read(fit, True).totals
+        )
+
+    skeleton = shortcuts_of(mixture).skeleton
+    spoilt = dataclasses.replace(skeleton, interpolation=0.9 * skeleton.interpolation)
+    plain, short, poor = (pd.DataFrame([totals(seed, one) for seed in range(16)]) for one in (None, skeleton, spoilt))
+    for name in ("training_loss", "training_distance", "variance", "loo_excess", "fresh_loss", "fresh_distance"):
+        assert_mean(short[name] - plain[name], 0, slack=1e-9)
+        assert_mean(poor[name] - plain[name], 0, slack=1e-9)
+        assert short[name].std() < plain[name].std() + 0.01
+
+
+@slow
+def test_a_fit_that_the_points_do_not_bear_out_is_made_again_on_all_of_them(monkeypatch):
+    cell = cell_of("normal-mixture", n=64)
+    plain = block.fitted(cell, [block.prepare(cell, 0, shorten=False)[1]])[0].row()
+    assert rows_of(cell, 1)["two_n_T"][0] != plain["two_n_T"]
+    honest = Sketch.__init__
+
+    def dishonest(sketch, *arguments):
+        honest(sketch, *arguments)
+        sketch.feature_sum *= 1.2
+
+    monkeypatch.setattr(Sketch, "__init__", dishonest)
+    assert rows_of(cell, 1).to_dict("records") == [plain]
+
+
+def test_unfitted_datasets_give_controls_of_mean_zero_that_follow_the_exact_measures():
+    cell = cell_of("normal-mixture", n=40)
+    truth, surrogate, rng = truth_of(cell.model, 40), shortcuts_of(cell).surrogate, np.random.default_rng(0)
+    datasets = [truth.draw(rng) for _ in range(100)]
+    controls = np.array([surrogate.controls(dataset, rng) for dataset in datasets])
+    for control in controls.T:
+        assert_mean(control, 0)
+    exact = pd.DataFrame([exact_posteriors.mixture(one.x, one.y) for one in datasets])[["two_n_G", "two_n_T"]]
+    design = np.column_stack([np.ones(100), controls])
+    assert ((exact - design @ np.linalg.lstsq(design, exact)[0]).std() < exact.std() / 4).all()
+    assert shortcuts_of(cell_of("normal-mixture", n=64, design="independent")).surrogate is None
+
+
+@slow
+@pytest.mark.parametrize(
+    ("model", "parameters", "exact"),
+    [
+        ("normal-mixture", {"n": 5000}, exact_posteriors.mixture),
+        ("normal-mixture", {"n": 2000, "sampler": "nutpie"}, exact_posteriors.mixture),
+        ("tanh-network", {"n": 300, "hidden": 1}, exact_posteriors.tanh_unit),
+        (own.Outlier, {"n": 1000}, exact_posteriors.outlier),
+    ],
+)
+def test_rows_are_those_of_the_exact_posterior(model, parameters, exact):
+    cell = cell_of(model, criteria=True, design="independent", **parameters)
+    rows, cases = rows_of(cell, 16), (block.prepare(dataclasses.replace(cell, criteria=False), k) for k in range(16))
+    expected = pd.DataFrame([exact(dataset.x, dataset.y) for dataset, _ in cases])
+    for name in expected:
+        assert_mean(rows[name] - expected[name], 0)
+    assert (rows["free_energy"] - expected["free_energy"]).std() < 0.15
+
+
+@slow
+def test_a_row_is_the_same_bytes_whoever_prepares_its_cell_and_in_whatever_block(mixture):
+    from simulate.runner.executors import executor
+
+    with executor(1) as pool:
+        there = pool.submit(block.run_block, mixture, 2, 1).result()
+    here = block.run_block(mixture, 0, 4)
+    assert (there.rows.tolist(), there.controls.tolist()) == (here.rows[2:3].tolist(), here.controls[2:3].tolist())
