@@ -15,13 +15,12 @@ import peers
 from watch import watch
 
 from simulate.experiment.plan import plan
-from simulate.inference import SAMPLERS
-from simulate.inference.sampler import Draws
-from simulate.measures import evidence
+from simulate.inference.fits import Draws
+from simulate.measures.catalogue import GENERALIZATION, TRAINING
 from simulate.measures.pointwise import GROUPS
-from simulate.models.model import Form
-from simulate.runner.block import prepare, problem_of
-from simulate.runner.worker import quiet_and_alone
+from simulate.measures.regression import RegressionMeter
+from simulate.runner.attempts import problem_of
+from simulate.runner.block import prepare
 
 DIM, DISTANCE, N, TARGET = 4, 2, 1000, 0.003
 SEEDS, ROUNDS = 5, 20
@@ -53,8 +52,9 @@ def peer_rounds(make, batch):
         start = time.perf_counter()
         datasets = [CELL.model.draw(N, rng) for _ in range(batch)]
         w, sampling = timed(sample, [(dataset.gram, dataset.cross[:, 0]) for dataset in datasets])
-        kept = [evidence(CELL.model, dataset, True, rng.bit_generator.seed_seq.spawn(1)[0]) for dataset in datasets]
-        rows = [held.totals(Draws({"w": draws}, None), False).measures() for held, draws in zip(kept, w, strict=True)]
+        meters = [RegressionMeter.of(dataset, False, rng.bit_generator.seed_seq.spawn(1)[0]) for dataset in datasets]
+        totals = [meter.read(Draws({"w": draws}), False).totals for meter, draws in zip(meters, w, strict=True)]
+        rows = [{measure.name: measure.value(one) for measure in (GENERALIZATION, TRAINING)} for one in totals]
         yield w, sampling, time.perf_counter() - start, rows
 
 

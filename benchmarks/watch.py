@@ -15,10 +15,16 @@ import psutil
 
 class Watched(NamedTuple):
     seconds: float
+    processor_seconds: float
     first_block: float
     worker_megabytes: float
     main_megabytes: float
     summary: pd.DataFrame
+
+
+def _used_by_children():
+    """A child counts once it has been waited for, together with the workers that it has waited for."""
+    return os.times().children_user + os.times().children_system
 
 
 def watch(flags, cache=None):
@@ -26,6 +32,7 @@ def watch(flags, cache=None):
     environment = os.environ | ({"SIMULATE_CACHE": str(cache)} if cache else {})
     with tempfile.TemporaryDirectory() as out:
         start, first_block, worker, main = time.perf_counter(), None, 0, 0
+        used = _used_by_children()
         command = [sys.executable, "-m", "simulate", "run", *flags.split(), "--out", out]
         process = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while process.poll() is None:
@@ -38,4 +45,11 @@ def watch(flags, cache=None):
         seconds = time.perf_counter() - start
         if process.returncode:
             raise SystemExit(f"simulate run {flags} exited with {process.returncode}")
-        return Watched(seconds, first_block, worker / 1e6, main / 1e6, pd.read_csv(Path(out, "summary.csv")))
+        return Watched(
+            seconds,
+            _used_by_children() - used,
+            first_block,
+            worker / 1e6,
+            main / 1e6,
+            pd.read_csv(Path(out, "summary.csv")),
+        )

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import REFERENCE, assert_mean, cell_of
-from scipy import special, stats
+from scipy import signal, special, stats
 
 from simulate.estimation.design import Stream, draw
 from simulate.inference import SAMPLERS
@@ -158,3 +158,13 @@ def test_diagnostics_pass_healthy_chains_and_catch_stuck_ones():
     for identified in (elsewhere, frozen, np.zeros_like(healthy)):
         assert of_chains(diagnose(identified, calm)) is Status.CHAINS_APART
     assert of_chains(diagnose(elsewhere, calm.reshape(1, -1))) is Status.CHAINS_APART
+
+
+@pytest.mark.parametrize(("chains", "r_hat", "ess"), [(1, "split", "mean"), (4, "rank", "bulk")])
+def test_diagnostics_are_arvizs(chains, r_hat, ess):
+    from arviz_stats.base import array_stats
+
+    draws = signal.lfilter([1], [1, -0.7], np.random.default_rng(0).standard_t(4, size=(3, 1000)))
+    found, grouped = diagnose(draws, np.zeros((chains, 1000 // chains))), draws.reshape(3, 4, -1)
+    assert found.r_hat_max == pytest.approx(array_stats.rhat(grouped, method=r_hat).max(), rel=1e-9)
+    assert found.ess_min == pytest.approx(array_stats.ess(grouped, method=ess).min(), rel=0.01)

@@ -12,6 +12,7 @@ import numpy as np
 
 from simulate.geometry.pilot import Pilot
 from simulate.geometry.span import RUN, orthonormalised, pivots
+from simulate.models.inputs import MOST_INPUTS
 from simulate.models.likelihoods import rows_of
 from simulate.models.truths import Dataset
 from simulate.values import Array
@@ -64,7 +65,8 @@ class Surrogate:
         """Σ l at the anchors. Small datasets are drawn many at a time."""
         truth, sums = self._log_ratio.truth, list[Array]()
         while left := self.unfitted - len(sums):
-            if (count := min(RUN // truth.n, left)) > 1:
+            if truth.n < MOST_INPUTS:
+                count = min(RUN // truth.n, left)
                 table = self._log_ratio(self._anchors, truth.points(count * truth.n, rng))
                 sums += list(table.reshape(count, truth.n, -1).sum(axis=1))
             else:

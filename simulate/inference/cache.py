@@ -67,7 +67,11 @@ def _toolchain() -> str:
     from llvmlite import binding
 
     package = Path(__file__).parents[1]
-    files = [file for part in ("models", "inference", "geometry") for file in sorted(package.glob(f"{part}/**/*.py"))]
+    files = [
+        file
+        for part in ("models", "inference", "geometry", "measures")
+        for file in sorted(package.glob(f"{part}/**/*.py"))
+    ]
     hardware = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jax.devices()[0].device_kind
     flags = start_jax(), os.environ.get("PYTENSOR_FLAGS")
     return _digest([file.read_bytes() for file in files], library_versions(), hardware, flags)
