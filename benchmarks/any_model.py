@@ -1,7 +1,7 @@
 """Models with no sufficient statistics: the time to a standard error of 0.01, and to a free energy, beside peers.
 
-Run with `make bench`, or name the parts. Times are the processor's, on one core. `logistic=256` stops the product after so
-many replications, and projects the rest of its time from the standard error that it has reached.
+Run with `make bench`, or name the parts. Times are the processor's, on one core. `logistic=256` stops the product
+after so many replications, and projects the rest of its time from the standard error that it has reached.
 """
 
 import os

@@ -60,7 +60,7 @@ def peer_rounds(make, batch):
 
 def own_rounds():
     """The same for the default sampler alone."""
-    fitter, size = SAMPLERS["blackjax"].compile(Form.of(CELL.model, N), CELL.effort), CELL.block_size
+    fitter, size = CELL.engine.compile(CELL.target, CELL.tuning), CELL.block_size
     for start in itertools.count(step=size):
         problems = [problem_of(CELL, prepare(CELL, start + k)[1], 0) for k in range(size)]
         posteriors, sampling = timed(fitter, problems)
@@ -90,8 +90,7 @@ def first_and_second_call(seed):
 def main():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     cold, warm = zip(*map(first_and_second_call, range(SEEDS)), strict=True)
-    with quiet_and_alone():
-        table, rows = race()
+    table, rows = worker.task(race)
     deviation = rows[["two_n_G", "two_n_T"]].std().max()
     table["fits needed"] = (deviation / TARGET) ** 2
     table["seconds"] = table["fits needed"] * table["ms per fit"] / 1e3

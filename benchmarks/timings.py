@@ -31,9 +31,8 @@ MODELS = [
 
 
 def milliseconds(cell):
-    """Processor time for a whole fit, from the dataset to the row, once compiled. `pm.sample` compiles every time."""
-    if cell.sampler != "pymc":
-        run_block(cell, 0, 1)
+    """Processor time for a whole fit, from the dataset to the row, once compiled."""
+    run_block(cell, 0, 1)
     fits, start = 0, time.process_time()
     while time.process_time() - start < 0.5:
         count = min(max(fits, 1), cell.block_size)
@@ -66,7 +65,7 @@ def sizes():
 def models():
     jobs = []
     for sampler, (name, parameters) in itertools.product(SAMPLERS, MODELS):
-        if SAMPLERS[sampler].serves(plan({}, name, parameters).cells[0].model):
+        if not SAMPLERS[sampler].closed_form or plan({"n": 70}, name, parameters).cells[0].target.quadrature():
             n = [70] if sampler == "pymc" else [70, 700, 7000]
             jobs.append(plan({"sampler": sampler, "n": n}, name, parameters).cells)
     per_fit(jobs, ["model"])
