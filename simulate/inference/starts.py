@@ -11,7 +11,7 @@ from cachetools import LRUCache, cached
 
 from simulate.inference.fits import Draws
 from simulate.models.graph import graph_of
-from simulate.models.likelihoods import likelihood_of, prior_pool, rows_of
+from simulate.models.likelihoods import chunks, likelihood_of, prior_pool, rows_of
 from simulate.models.model import Model
 from simulate.models.truths import Dataset
 from simulate.values import Array, Arrays
@@ -19,6 +19,8 @@ from simulate.values import Array, Arrays
 _FROM_PRIOR = 448
 _NEAR_CENTRE = 64  # with many parameters and wide priors, these beat every prior draw
 _RANKING_POINTS = 128
+_NEAR_STARTS = 4
+_REACH = 3
 
 
 class Height(NamedTuple):
@@ -40,16 +42,25 @@ class Starts:
 
     def scattered(self, chains: int, rng: np.random.Generator) -> Array:
         """One start at the truth, and each other the likeliest of its own share of many draws from the prior."""
-        positions, values = _candidates(self._model)
-        x, y = self._dataset.x, self._dataset.y
-        step = -(-len(y) // _RANKING_POINTS)
-        scores = likelihood_of(self._model).log_density(values, x[::step], y[::step]).sum(axis=0)
-        shares = np.array_split(rng.permutation(len(positions)), chains)
-        starts = [positions[share[np.argmax(scores[share])]] for share in shares]
+        y = self._dataset.y
+        starts = self._likeliest(_candidates(self._model), min(chains, _NEAR_STARTS), _RANKING_POINTS, rng)
+        if chains > _NEAR_STARTS:
+            # An optimiser wants the highest peak, which may be narrow, far out, and due to a single point.
+            starts += self._likeliest(_far_candidates(self._model), chains - _NEAR_STARTS, len(y), rng)
         if self._truth is not None:
             # Not the truth itself: at a singularity, or a kink, the gradient may have no value.
             starts[0] = self._truth + rng.normal(0, 0.1 / math.sqrt(len(y)), len(self._truth))
         return self._with_density(np.array(starts))
+
+    def _likeliest(self, pool: tuple[Array, Arrays], count: int, points: int, rng: np.random.Generator) -> list[Array]:
+        """The best position of each of `count` shares of a pool, on at most so many of the points."""
+        (positions, values), step = pool, -(-len(self._dataset.y) // points)
+        x, y, likelihood = self._dataset.x[::step], self._dataset.y[::step], likelihood_of(self._model)
+        scores = np.zeros(len(positions))
+        for chunk in chunks(len(y), len(positions)):
+            scores += likelihood.log_density(values, x[chunk], y[chunk]).sum(axis=0)
+        shares = np.array_split(rng.permutation(len(positions)), count)
+        return [positions[share[np.argmax(scores[share])]] for share in shares]
 
     def _with_density(self, starts: Array) -> Array:
         """A start with no density gives way to one that has some, and in the end to the truth."""
@@ -104,3 +115,13 @@ def _candidates(model: Model) -> tuple[Array, Arrays]:
     values = [graph.prior_at(position)[1] for position in near]
     joined = {name: np.concatenate([pool.values[name], [one[name] for one in values]]) for name in values[0]}
     return np.concatenate([pool.positions.reshape(-1, graph.size), near]), joined
+
+
+@cached(LRUCache(8), key=lambda model: model.identity())
+def _far_candidates(model: Model) -> tuple[Array, Arrays]:
+    """The same, `_REACH` times as far from their median; those with no prior density there stay where they were."""
+    graph, (near, _) = graph_of(model), _candidates(model)
+    far = _REACH * near - (_REACH - 1) * np.median(near, axis=0)
+    positions = np.where([[math.isfinite(graph.prior_at(position)[0])] for position in far], far, near)
+    values = [graph.prior_at(position)[1] for position in positions]
+    return positions, {name: np.array([one[name] for one in values]) for name in values[0]}
