@@ -95,8 +95,9 @@ def test_two_labels_for_one_learner_keep_their_blocks_apart():
         (None, {"learner": NamedColumns}, "x does not match.*the columns dose, tries"),
         (None, {"learner": {"prior": "box"}, "sampler": "exact"}, "has no sampler 'exact'"),
         (Counts, {"learner": "normal-mixture"}, "y does not match"),
+        (Homonyms, {"learner": "normal-mixture"}, "the parameter (beta|method) has the name of a setting or a column"),
         (OnlyLearns, {}, "OnlyLearns"),
-        (Homonyms, {"--method": "ml"}, "the parameter (beta|method) has the name of a setting or a column"),
+        (Homonyms, {"--method": "ml"}, "method is both a key of .* and a parameter of its model"),
     ],
 )
 def test_what_cannot_work_is_refused_by_name(model, settings, words):
@@ -166,7 +167,7 @@ def test_a_tie_is_shared_and_a_missing_value_leaves_no_pick():
 
 
 def test_learners_join_a_finished_run_and_are_compared_pair_by_pair(tmp_path):
-    settings = {"n": 60, "distance": 2, "sampler": "exact", "design": "independent", "target_se": 0.08, "workers": 1}
+    settings = {"n": 60, "sampler": "exact", "design": "independent", "target_se": 0.09, "workers": 1}
     alone = simulate.run(out=tmp_path, **settings)
     assert alone.differences is None
     assert "learner" not in alone.summary

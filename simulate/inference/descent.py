@@ -58,7 +58,7 @@ def minimise(objective: Objective, starts: Traced, steps: int) -> Descent:
         origin = _either(is_new, _at(starts[jnp.minimum(turn, count - 1)], jnp.inf), best)
         ended = _descend(finite, origin, jnp.where(is_new, steps, _RESTART_LENGTH * steps))
         # Of starts that end equally low the first is kept, unless a later one has stopped and it has not.
-        margin = jnp.where(ended.has_stopped & ~best.has_stopped, -SLIGHT, SLIGHT / 100)
+        margin = jnp.where(ended.has_stopped & ~best.has_stopped, -SLIGHT, _TOLERANCE)
         best = _either(~is_new | (ended.value < best.value - margin), ended, best)
         return turn + 1, jax.lax.cond(turn + 1 < count, lambda found: found, lambda found: _probed(finite, found), best)
 

@@ -47,7 +47,8 @@ def _shrinking(dim: int, distance: float, r: Callable[[Array], Array], beta: flo
     radius, weights = (edges[:-1, None] + halves * (NODES + 1)).ravel(), (halves * WEIGHTS).ravel()
 
     def mean(values: Array, degrees: float) -> float:
-        log_density = log_noncentral_chi(radius, np.array(degrees), np.array(d))
+        folded = np.logaddexp(-((radius - d) ** 2) / 2, -((radius + d) ** 2) / 2)
+        log_density = folded if degrees == 1 else log_noncentral_chi(radius, np.array(degrees), np.array(d))
         return float(np.average(values, weights=weights * np.exp(log_density - log_density.max())))
 
     s, share = radius**2, r(radius**2)
