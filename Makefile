@@ -29,7 +29,11 @@ wheel: $(INSTALLED)
 paper: $(INSTALLED)
 	for name in $(EXPERIMENTS); do $(BIN)/simulate run experiments/$$name.toml || exit; done
 
-bench timings error_bars: $(INSTALLED)
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/bench.py
+	$(BIN)/python benchmarks/learners.py
+
+timings error_bars: $(INSTALLED)
 	$(BIN)/python benchmarks/$@.py
 
 install: $(INSTALLED)

@@ -28,11 +28,12 @@ class Spike(simulate.OwnModel):
     """Its likelihood has no upper bound."""
 
     def learner(self, x, y):
+        a = pm.Uniform("a")
         mu, sigma = pm.math.stack([0.0, pm.Normal("b")]), pm.math.stack([1.0, pm.HalfNormal("s")])
-        pm.NormalMixture("y", w=[0.9, 0.1], mu=mu, sigma=sigma, observed=y)
+        pm.NormalMixture("y", w=[1 - a, a], mu=mu, sigma=sigma, observed=y)
 
     def truth(self, n):
-        return {"b": 0, "s": 1}
+        return {"a": 0.5, "b": 0, "s": 1}
 
 
 def fitted(cell, count):

@@ -31,9 +31,9 @@ def refit(cell: Cell, replication: int) -> Refit:
 
 
 def _groups(cell: Cell, dataset: Dataset, draws: Draws) -> dict[str, Arrays]:
-    """A single chain is cut into the quarters that its diagnostics compared."""
+    """A single chain is cut into the quarters that its diagnostics compared. An optimum has none."""
     pooled, count = draws.pooled(), int(np.prod(draws.shape))
-    shape = (GROUPS, count // GROUPS)
+    shape = (1, count) if cell.engine.optimises else (GROUPS, count // GROUPS)
     groups: dict[str, Arrays] = {
         "posterior": {name: values.reshape(*shape, *values.shape[1:]) for name, values in pooled.items()},
         "sample_stats": {
