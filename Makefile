@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 
 EXPERIMENTS := figures convergence crossing invariance theorem1 hierarchy selection networks deep-networks textbook
 
-.PHONY: run test test-slow lint wheel paper bench timings error_bars install pins
+.PHONY: run test test-slow lint wheel lowest paper bench timings error_bars install pins
 
 run: $(INSTALLED)
 	$(BIN)/simulate run experiments/quick.toml
@@ -23,8 +23,10 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 # Installs the wheel outside the checkout, and does the main job with it from an empty folder.
-wheel: $(INSTALLED)
-	UV=$(abspath $(shell command -v $(UV) || echo $(UV))) bash .ci/wheel
+wheel: RESOLUTION := highest
+lowest: RESOLUTION := lowest-direct
+wheel lowest: $(INSTALLED)
+	UV=$(abspath $(shell command -v $(UV) || echo $(UV))) bash .ci/wheel $(RESOLUTION)
 
 paper: $(INSTALLED)
 	for name in $(EXPERIMENTS); do $(BIN)/simulate run experiments/$$name.toml || exit; done

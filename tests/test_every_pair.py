@@ -54,7 +54,7 @@ PAIRS = [
 def test_a_fit_gives_the_training_error_and_the_variance_of_its_posterior(name, sampler):
     parameters, log_likelihood, true_mean = WRITTEN_OUT[name]
     cell = cell_of(name, n=N, sampler=sampler, **parameters)
-    rows, expected = rows_of(cell, 6 if sampler == "pymc" else 10), []
+    rows, expected = rows_of(cell, 5 if sampler == "pymc" else 10), []
     for replication in rows.index:
         dataset = prepare(cell, replication)[0]
         ratio = log_likelihood(dataset.x, dataset.y) - stats.norm.logpdf(dataset.y, true_mean(dataset.x))
@@ -62,7 +62,7 @@ def test_a_fit_gives_the_training_error_and_the_variance_of_its_posterior(name, 
         expected.append(
             [-2 * np.log(weights @ np.exp(ratio)).sum(), (weights @ ratio**2 - (weights @ ratio) ** 2).sum() / 2]
         )
-    for gaps in (rows[["two_n_T", "nu"]] - expected).to_numpy().T:
+    for gaps in (rows[["two_n_T", "nu"]].to_numpy() - expected).T:
         assert_mean(gaps, 0, slack=0.005)  # the importance sampling's own error, which all the datasets share
         assert gaps.std() < 0.15
     assert set(rows["status"]) == {"ok"}

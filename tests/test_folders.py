@@ -171,6 +171,15 @@ def test_a_format_1_folder_opens_whole(tmp_path):
     assert replayed.row["two_n_T"] == pytest.approx(results.replications["two_n_T"].iloc[-1], abs=1e-9)
 
 
+@pytest.mark.slow
+def test_a_format_1_folder_of_own_and_general_models_replays_the_same_datasets(tmp_path):
+    home = shutil.copytree(ROOT / "tests/fixtures/format-1-own", tmp_path / "old")
+    assert simulate.load(home / "results").write_report().exists()
+    for cell in (0, 1):
+        replayed = simulate.replay(home / "results", cell, 1)
+        pd.testing.assert_frame_equal(replayed.dataset, pd.read_csv(home / f"dataset-{cell}.csv"))
+
+
 def test_report_makes_the_same_page_from_the_tables_alone(folder):
     page = (folder / "report.html").read_bytes()
     for name in ("figures", "blocks"):

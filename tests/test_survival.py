@@ -1,5 +1,6 @@
 """The same bytes however a run is spread, killed or resumed. These tests start and kill real processes."""
 
+import json
 import os
 import signal
 import subprocess
@@ -12,6 +13,8 @@ import pytest
 from conftest import COMMAND, command, tables, words
 
 import simulate
+
+pytestmark = pytest.mark.slow
 
 RUN = "run --dim 2 --distance 0,3 --n 30,300 --target-se 0.008"
 
@@ -123,18 +126,21 @@ def test_a_failing_write_keeps_the_old_tables_and_a_tighter_target_reuses_blocks
     assert {path: path.stat().st_mtime_ns for path in times} == times
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+@contextmanager
+def dask_cluster(folder):
     """A scheduler and two workers on loopback, in a folder of their own."""
-    import json
-
-    folder = tmp_path_factory.mktemp("cluster")
     file, dask = folder / "scheduler.json", ["env", "-C", folder, sys.executable, "-m", "dask"]
     local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file"
     worker = [*dask, "worker --nthreads 1 --no-nanny", local, file]
-    with started(*dask, "scheduler --port 0", local, file), started(*worker) as first, started(*worker):
+    with started(*dask, "scheduler --port 0", local, file) as scheduler, started(*worker) as first, started(*worker):
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
-        yield json.loads(file.read_text())["address"], first
+        yield json.loads(file.read_text())["address"], first, scheduler
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with dask_cluster(tmp_path_factory.mktemp("cluster")) as (address, first, _):
+        yield address, first
 
 
 def test_dask_gives_the_same_bytes_with_a_worker_killed_midway(tmp_path, expected, cluster):
@@ -174,3 +180,15 @@ def test_a_script_needs_no_main_guard(tmp_path):
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.stdout == "128\n"
     assert (tmp_path / "results/run/summary.csv").exists()
+
+
+def test_a_lost_scheduler_is_one_line_and_keeps_the_blocks(tmp_path):
+    with (
+        dask_cluster(tmp_path) as (address, _, scheduler),
+        running(tmp_path / "out", f"--scheduler {address}") as process,
+    ):
+        scheduler.kill()
+        assert process.wait(120) == 3
+        message = process.stderr.read()
+    assert ("Traceback" in message, "the same command goes on" in message) == (False, True), message
+    assert blocks(tmp_path / "out")

@@ -162,13 +162,13 @@ def _shapes_blamed(graph: Graph, own: OwnModel) -> Iterator[None]:
             line = line_that_makes(graph.pymc.observed_RVs[0], own)
         shapes = f"for n = {PROBE}, x has the shape {graph.x.shape} and y {graph.y.shape}"
         problem = f"{line}learner must give one y and one log density for each point; {shapes}"
-        raise InputError(f"{problem}. {_likely_cause(graph, own)} ({one_line(error)})") from error
+        raise InputError(f"{problem}. {_likely_cause(graph, own, error)}") from error
 
 
-def _likely_cause(graph: Graph, own: OwnModel) -> str:
+def _likely_cause(graph: Graph, own: OwnModel, error: Exception) -> str:
     names, scope = own.learner.__code__.co_names, own.learner.__globals__
     if any(scope.get(name) is np for name in names) and {"dot", "matmul", "inner", "outer", "einsum"} & {*names}:
         return "NumPy's products, such as np.dot, do not work on tensors: write x @ a, or use pm.math"
     if graph.x.shape[1:] == (1,) and graph.y.ndim == 1:
         return "x is a column and y is flat: write x[:, 0], or let inputs give the shape (n,)"
-    return "The first axis is that of the points, and y_shape() gives the other axes of y"
+    return f"The first axis is that of the points, and y_shape() gives the other axes of y ({one_line(error)})"
