@@ -40,7 +40,7 @@ CELLS = [
 ]
 SEEDS = range(1000, 1016)
 POINTS = 16  # of each scramble
-TRIALS = 4000
+TRIALS = 3000
 FIXED = (256, 1024)
 STOPPED_NEAR = 512  # `target_se` is the standard error that so many replications would have
 

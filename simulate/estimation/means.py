@@ -41,14 +41,16 @@ class Tally:
 
     def add(self, measures: Array, controls: Array) -> None:
         """The next replications, in order."""
-        self._finite &= np.isfinite(measures).all(axis=0)
-        rows = np.column_stack([np.ones(len(measures)), controls, np.nan_to_num(measures, posinf=0, neginf=0)])
+        finite = np.isfinite(measures)
+        self._finite &= finite.all(axis=0)
+        rows = np.column_stack([np.ones(len(measures)), controls, np.where(finite, measures, 0)])
         if not self.count:
             self._products = np.zeros((SCRAMBLES, rows.shape[1], rows.shape[1]))
         # A group gets its rows one at a time, so that rounding does not depend on how they were split into blocks.
-        for start in range(0, len(rows), SCRAMBLES):
-            part = rows[start : start + SCRAMBLES]
-            self._products[(self.count + np.arange(len(part))) % SCRAMBLES] += part[:, :, None] * part[:, None]
+        while len(rows):
+            group = self.count % SCRAMBLES
+            part, rows = rows[: SCRAMBLES - group], rows[SCRAMBLES - group :]
+            self._products[group : group + len(part)] += np.einsum("ri,rj->rij", part, part)
             self.count += len(part)
 
     def means(self) -> Means:
@@ -89,7 +91,7 @@ class Tally:
 def _slopes(products: Array) -> Array:
     """Least squares of the measures on (1, controls), from their products; as (control, measure)."""
     size = products.shape[-2]
-    identity = np.eye(size)
+    gram, diagonal = products[..., :size].copy(), np.arange(size)
     # The ridge lets controls coincide or vanish. It is far too small to shrink any that tells datasets apart.
-    gram = products[..., :size] * (1 + 1e-10 * identity) + 1e-24 * identity
+    gram[..., diagonal, diagonal] = gram[..., diagonal, diagonal] * (1 + 1e-10) + 1e-24
     return np.asarray(np.linalg.solve(gram, products[..., size:])[..., 1:, :])
