@@ -45,10 +45,10 @@ def show_coefficients(results: Results) -> None:
     """Print each learning coefficient beside its theory."""
     if found := Found.of(results.further, results.manifest):
         say(found.sweep.fixed(found.rows.index))
-        rows, labels = found.rows.head(MAX_ROWS), found.sweep.labels(found.rows.index)[:MAX_ROWS]
+        rows, labels = found.rows.head(MAX_ROWS), found.labels[:MAX_ROWS]
         numbered, notes = _numbered(rows["note"])
         columns = coefficient_columns(rows)
-        show_table([Column("model", labels, False)] * any(labels), [columns[:4], [*columns[4:], numbered]])
+        show_table([Column("model", labels, False)] * (len(rows) > 1), [columns[:4], [*columns[4:], numbered]])
         say(text.left_out(len(rows), len(found.rows), "rows"))
         say(notes)
     print(f"Tables and report.html are in {results.path}", file=sys.stderr)

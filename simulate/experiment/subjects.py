@@ -54,7 +54,7 @@ def subjects_of(cells: Iterable[Cell]) -> list[Subject]:
 def needs_coefficient(cell: Cell) -> bool:
     """Whether its limits are out of reach of data, and those of the model whose coefficient can be found."""
     is_bayes = cell.learner.is_plain_bayes and cell.learner.model.identity() == cell.model.identity()
-    return is_bayes and cell.model.convergence().rate is LOGARITHMIC and not cell.model.truth_moves
+    return is_bayes and cell.model.convergence().rate == LOGARITHMIC and not cell.model.truth_moves
 
 
 def fingerprints(subjects: Iterable[Subject]) -> dict[str, str]:

@@ -70,4 +70,4 @@ def _spread(energy: Array) -> float:
 def resample(weights: Array, count: int, rng: np.random.Generator) -> Indices:
     """Systematic resampling: rows in proportion to their weights, as evenly as can be."""
     total = np.cumsum(weights)
-    return np.searchsorted(total, (rng.random() + np.arange(count)) / count * total[-1], side="right")
+    return np.asarray(np.searchsorted(total, (rng.random() + np.arange(count)) / count * total[-1], side="right"))

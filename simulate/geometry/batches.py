@@ -1,13 +1,12 @@
 """A JAX function of one position, compiled once for any number of them. Workers only."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from simulate.models.tensors import Traced, start_jax
+from simulate.models.tensors import Traced, xla_options
 from simulate.values import Array
 
 CHUNK = 16
@@ -16,7 +15,6 @@ CHUNK = 16
 
 def batched(function: Callable[..., Sequence[Traced]], capacity: int) -> Callable[..., Sequence[Array]]:
     """`function(position, *shared)` for each row of an array. A call pays only for the chunks that its rows fill."""
-    start_jax()
 
     def over_chunks(chunks: Traced, used: Traced, *shared: Traced) -> Traced:
         def fill(k: Traced, outputs: Traced) -> Traced:
@@ -26,7 +24,7 @@ def batched(function: Callable[..., Sequence[Traced]], capacity: int) -> Callabl
         blank = [jnp.zeros((len(chunks), *part.shape)) for part in jax.eval_shape(one_chunk, chunks[0])]
         return jax.lax.fori_loop(0, used, fill, blank)
 
-    compiled = jax.jit(over_chunks, compiler_options=_options())
+    compiled = jax.jit(over_chunks, compiler_options=xla_options())
 
     def call(positions: Array, *shared: Traced) -> Sequence[Array]:
         count, size = positions.shape
@@ -49,14 +47,3 @@ def with_jacobian(function: Callable[..., Traced]) -> Callable[..., tuple[Traced
         return value, jax.vmap(derivative)(jnp.eye(len(position)))
 
     return both
-
-
-@cache
-def _options() -> dict[str, str]:
-    """XLA hands sums to a library that is up to five times slower on arrays this small. Where it can be told not to."""
-    options = {"xla_cpu_experimental_ynn_fusion_type": ""}
-    try:
-        jax.jit(jnp.negative, compiler_options=options)(0.0)
-    except (jax.errors.JaxRuntimeError, ValueError):
-        return {}
-    return options

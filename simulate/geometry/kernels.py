@@ -5,6 +5,7 @@ Matrices are stored transposed, with a row for each of the d parameters, so that
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numba
@@ -16,11 +17,11 @@ from simulate.values import Array
 
 def kernel[F: Callable[..., object]](function: F) -> F:
     """Sums may be reordered, which lets them be vectorised. NaN and infinity keep their meaning."""
-    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+    jit = partial(numba.njit, fastmath={"reassoc", "contract"}, error_model="numpy")
     try:
-        return cast(F, numba.njit(cache=True, **options)(function))
+        return cast(F, jit(function, cache=True))
     except RuntimeError:  # there is no folder that the machine code could be kept in
-        return cast(F, numba.njit(**options)(function))
+        return cast(F, jit(function))
 
 
 @kernel

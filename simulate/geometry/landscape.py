@@ -1,7 +1,7 @@
 """A model as the annealing sees it: a prior, and K = ½‖r‖² for a few residuals r."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,10 +39,10 @@ class Particles(NamedTuple):
         values = squared(self.residuals) / 2
         return np.where(np.isfinite(values + self.log_prior), values, np.inf)
 
-    def take(self, rows: Indices) -> Self:
-        return self._make(part[rows] for part in self)
+    def take(self, rows: Indices) -> "Particles":
+        return Particles(*(part[rows] for part in self))
 
-    def put(self, rows: Indices, others: Self) -> None:
+    def put(self, rows: Indices, others: "Particles") -> None:
         for part, new in zip(self, others, strict=True):
             part[rows] = new
 

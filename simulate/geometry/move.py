@@ -61,14 +61,15 @@ class Solved(NamedTuple):
 def move(landscape: Landscape, particles: Particles, t: float, scales: Array, rng: np.random.Generator) -> Indices:
     """Move each particle once, in place, with its own row of `scales`. Returns the rows that moved."""
     count, size = particles.positions.shape
-    spread = np.exp(rng.uniform(*np.log(SPREADS), (count, 1)))
-    noise, threshold = rng.standard_normal((count, size)), -rng.exponential(size=count)
+    spread = np.exp(rng.uniform(math.log(SPREADS[0]), math.log(SPREADS[1]), (count, 1)))
+    noise, threshold = rng.standard_normal((count, size)), -rng.exponential(size=(count,))
 
     here = Frame(particles, t, scales)
     error, *found = solve(landscape, here, here.all, here.drift(spread) + spread * noise)
     rows = np.flatnonzero(error < TOLERANCE)
     positions, residuals, jacobian = (part[rows] for part in found)
-    new = Particles(positions, *landscape.log_prior(positions), residuals, jacobian)
+    log_prior, gradient = landscape.log_prior(positions)
+    new = Particles(positions, log_prior, gradient, residuals, jacobian)
 
     there = Frame(new, t, scales[rows])
     way_back = -here.lifted(rows, residuals, positions)

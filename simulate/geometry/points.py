@@ -16,9 +16,8 @@ from scipy.special import logsumexp
 from simulate.geometry.batches import batched
 from simulate.geometry.skeleton import Points
 from simulate.models.graph import Graph
-from simulate.models.model import Arrays
 from simulate.models.tensors import Traced
-from simulate.values import Array
+from simulate.values import Array, Arrays
 
 POINTS = 1024
 SOURCES = 32

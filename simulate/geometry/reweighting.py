@@ -39,7 +39,8 @@ def _log_density(visits: Sequence[Visit], stand_in: Array) -> Array:
     t, free_energy = np.array([visit[:2] for visit in visits]).T
     logs = np.log(np.maximum(stand_in, 1e-9 / t[-1]))
     grid = np.arange(logs.min(), logs.max() + 0.02, 0.01)
-    return np.interp(logs, grid, logsumexp(free_energy - np.outer(np.exp(grid), t), axis=1, b=1 / len(t)))
+    on_grid = logsumexp(free_energy - np.outer(np.exp(grid), t), axis=1, b=1 / len(t))
+    return np.asarray(np.interp(logs, grid, on_grid))
 
 
 def _moments(divergence: Array, log_density: Array) -> Array:

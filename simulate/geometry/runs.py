@@ -47,16 +47,17 @@ def choose_skeleton(model: Model, seed: np.random.SeedSequence) -> Skeleton | No
         return None
     with np.errstate(all="ignore"):
         positions = divergence.start(STARTS // 4, rng).positions
-        points, size = pointwise.draw(positions, rng), divergence.graph.size
+        # In general, 2d + 1 points tell apart the members of a family with d parameters.
+        points, usual = pointwise.draw(positions, rng), 2 * divergence.graph.size + 6
         # Draws from a vague prior show nothing of the points that matter near the truth.
-        positions, generosity = np.vstack([positions, divergence.around_truth(positions, rng)]), 1
-        skeleton = skeleton_of(points, pointwise.residuals(positions, points), size)
+        positions, count = np.vstack([positions, divergence.around_truth(positions, rng)]), usual
+        skeleton = skeleton_of(points, pointwise.residuals(positions, points), count)
         for _ in range(PILOTS):
             seen = list(_stages(divergence, skeleton, PILOT, rng))
             positions = np.vstack([positions, *(stage.positions[::4] for stage in seen)])
             misled = any(map(_misleads, seen))
-            generosity = 2 * generosity if misled else generosity
-            skeleton = skeleton_of(points, pointwise.residuals(positions, points), size, generosity)
+            count = min(2 * count, len(points.y)) if misled else count
+            skeleton = skeleton_of(points, pointwise.residuals(positions, points), count, thrifty=count == usual)
             if not misled:
                 break
     return skeleton

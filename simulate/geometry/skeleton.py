@@ -34,18 +34,17 @@ class Skeleton(NamedTuple):
     """The residuals of the points, times this matrix, have nearly the K of all the points."""
 
 
-def skeleton_of(points: Points, residuals: Array, size: int, generosity: int = 1) -> Skeleton:
-    """The points that best span `residuals`, (positions, points), by pivoted QR.
+def skeleton_of(points: Points, residuals: Array, count: int, thrifty: bool = False) -> Skeleton:
+    """The `count` points that best span `residuals`, (positions, points), by pivoted QR.
 
-    For d parameters, 2d + 6 serve near the truth. Far from it, K may have false minima without a multiple of that.
+    With `thrifty` they are fewer where fewer serve. The positions must then show every way of being near the truth.
     """
     import scipy.linalg
 
     lengths = np.sqrt(squared(residuals))
     usable = np.isfinite(lengths) & (lengths > 0)
     directions, near = residuals[usable] / lengths[usable, None], lengths[usable] ** 2 / 2 < NEAR
-    count = generosity * (2 * size + 6)
-    if generosity == 1 and near.sum() > count:
+    if thrifty and near.sum() > count:
         count = min(count, int(np.sum(scipy.linalg.svdvals(directions[near]) > 0.01)) + SPARE)
     directions = np.vstack(
         [directions * np.where(near, 1, FAR_WEIGHT)[:, None], np.zeros(len(points.y))]

@@ -73,4 +73,4 @@ def _least(t: float) -> float:
 def _ranks(ordered: Array, positions: Array) -> Array:
     """(d, particles), from 0 to 1. Jumps are measured in these, so that small scales count as much as large ones."""
     pairs = zip(ordered.T, positions.T, strict=True)
-    return np.array([np.searchsorted(among, values) for among, values in pairs]) / len(ordered)
+    return np.array([np.searchsorted(among, values) / len(ordered) for among, values in pairs])

@@ -1,6 +1,7 @@
 """Learning coefficients as the page, the figure and the terminal see them."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -34,7 +35,10 @@ class Found:
 
     @property
     def labels(self) -> list[str]:
-        return [label or self.sweep.fixed([0]) for label in self.sweep.labels(self.rows.index)]
+        """Without the paths of models' files, where the rest tells them apart."""
+        whole = [label or self.sweep.fixed([0]) for label in self.sweep.labels(self.rows.index)]
+        short = [re.sub(r"^.*\.py:", "", label) for label in whole]
+        return short if len(set(short)) == len(short) else whole
 
 
 def simplest_fraction(low: float, high: float) -> Fraction:
