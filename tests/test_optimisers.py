@@ -3,10 +3,11 @@
 import numpy as np
 import pymc as pm
 import pytest
-from conftest import cell_of
-from own_models import Counts, Never
+from conftest import cell_of, estimate, outcome_of, rows_of
+from own_models import Counts, Never, Paper
 
 import simulate
+from simulate import theory
 from simulate.inference.cubature import normal_points
 from simulate.measures.status import Status
 from simulate.runner.attempts import fit_cases
@@ -139,3 +140,19 @@ def test_an_unbounded_likelihood_fails_maximum_likelihood_but_only_empties_anoth
     assert any(unbounded)
     assert [np.isnan(one.measures["BIC"]) for one in attempts] == unbounded
     assert all(one.status is Status.OK for one in attempts)
+
+
+@pytest.mark.slow
+def test_a_level_valley_is_not_taken_for_a_way_to_infinity():
+    class AtZero(Paper):
+        def truth(self, n):
+            return {"a": 0, "b": [1, 0]}
+
+    assert (rows_of(cell_of(AtZero, n=100, method="ml", design="independent"), 200)["status"] == "ok").all()
+
+
+def test_the_error_of_a_variational_mean_allows_for_a_kink_that_no_dataset_crossed():
+    """Here no ‖z‖² is below dim, and the control variates alone leave 2nG over five of their errors from its limit."""
+    cell = cell_of(n=10_000, dim=4, distance=4, method="variational", seed=14)
+    mean, se = estimate(outcome_of(cell, 256), "two_n_G")
+    assert abs(mean - theory.variational(4, 4).lam) < 3 * se < 0.05

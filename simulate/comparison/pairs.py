@@ -42,8 +42,12 @@ def _differences(outcome: Outcome, first: Outcome, store: BlockStore) -> Iterato
     names, tally = [measure.name for measure in measures], Tally(np.array([not m.is_share for m in measures]))
     for (own, against), controls in _paired([outcome, first], names, store):
         tally.add(own - against, controls)
+    means = tally.means()
+    for one in (outcome, first):
+        if one.cell.learner.method.has_kinks and one.design != "independent":
+            means = means.with_unseen_row(one.means.sd[[one.names.index(name) for name in names]], tally.count)
     learners = {"learner": outcome.cell.learner.label, "against": first.cell.learner.label}
-    for name, (mean, se) in zip(names, _estimates(tally.means()), strict=True):
+    for name, (mean, se) in zip(names, _estimates(means), strict=True):
         yield learners | {"measure": name, "difference": mean, "difference_se": se}
 
 

@@ -23,6 +23,13 @@ class Means(NamedTuple):
     sd: Array
     """Their standard deviation."""
 
+    def with_unseen_row(self, sd: Array, count: int) -> "Means":
+        """Allow for one row in `count` that is `sd` off the pattern, on the far side of a kink that no row has crossed.
+
+        Up to the kink the control variates may explain the rows so well that their spread shows no sign of it.
+        """
+        return self._replace(se=np.hypot(self.se, sd / count))
+
 
 class Tally:
     """Sums of products of (1, controls, measures), for each group of replications.

@@ -15,6 +15,7 @@ SLIGHT = 1e-3
 """A fall of the objective that no statistic notices: it is a move of 0.045 posterior standard deviations."""
 
 _TOLERANCE, _ROUNDING = 1e-11, 1e-14
+_TIE = 1e-7
 _STILL_STEPS = 2
 _RESTARTS, _RESTART_LENGTH = 4, 4  # the best start goes on so often, each time for so many times the usual steps
 _PROBED = 32
@@ -44,8 +45,12 @@ class Descent(NamedTuple):
         return _either(self.anchor_value - value > SLIGHT, _at(point, value)._replace(still=still), near)
 
 
-def minimise(objective: Objective, starts: Traced, steps: int) -> Descent:
-    """Each start gets `steps`. The best then goes on with a fresh memory, until nothing near it is lower."""
+def minimise(objective: Objective, starts: Traced, steps: int, prefers_near: bool) -> Descent:
+    """Each start gets `steps`. The best then goes on with a fresh memory, until nothing near it is lower.
+
+    With `prefers_near`, of two ends that tie the one nearer the origin is kept. A slide along a level
+    valley, which only some starts make, then does not pass for a way to infinity.
+    """
     count = len(starts)
 
     def finite(point: Traced) -> Traced:
@@ -59,7 +64,11 @@ def minimise(objective: Objective, starts: Traced, steps: int) -> Descent:
         ended = _descend(finite, origin, jnp.where(is_new, steps, _RESTART_LENGTH * steps))
         # Of starts that end equally low the first is kept, unless a later one has stopped and it has not.
         margin = jnp.where(ended.has_stopped & ~best.has_stopped, -SLIGHT, _TOLERANCE)
-        best = _either(~is_new | (ended.value < best.value - margin), ended, best)
+        is_better = ended.value < best.value - margin
+        if prefers_near:
+            is_tie = (jnp.abs(ended.value - best.value) < _TIE) & ended.has_stopped & best.has_stopped
+            is_better = jnp.where(is_tie, jnp.linalg.norm(ended.point) < jnp.linalg.norm(best.point), is_better)
+        best = _either(~is_new | is_better, ended, best)
         return turn + 1, jax.lax.cond(turn + 1 < count, lambda found: found, lambda found: _probed(finite, found), best)
 
     def goes_on(carry: tuple[Traced, Descent]) -> Traced:

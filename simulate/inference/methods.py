@@ -12,3 +12,8 @@ class Method(StrEnum):
     """The maximum of prior · likelihood, as a density of the model's own variables."""
     ML = "ml"
     """The maximum of the likelihood."""
+
+    @property
+    def has_kinks(self) -> bool:
+        """A variational mean is exactly zero until the data pass a threshold, so it is no smooth function of them."""
+        return self is Method.VARIATIONAL

@@ -18,7 +18,9 @@ from simulate.inference.methods import Method
 from simulate.inference.sampler import Fitter, Problem, Sampler
 from simulate.inference.tuning import Tuning
 from simulate.models.coordinates import Coordinates
+from simulate.models.graph import graph_of
 from simulate.models.model import PyMCModel, Tensor
+from simulate.models.points import OnPoints
 from simulate.models.targets import LIKELIHOOD, Target
 from simulate.models.tensors import Traced, jaxified, start_jax
 from simulate.values import Array, Arrays
@@ -59,6 +61,10 @@ class Optimiser(Sampler):
         """What is minimised, for a model of `size` parameters, and data of so many entries."""
         return lambda position: -log_density(position)
 
+    def may_run_away(self, target: Target) -> bool:
+        """A proper prior holds the optimum back from infinity."""
+        return isinstance(target, OnPoints) and not graph_of(target.model).can_draw_prior
+
     def start_from(self, position: Traced) -> Traced:
         return position
 
@@ -79,13 +85,16 @@ class Optimiser(Sampler):
 
         key = f"{type(self).__name__} {target.key} {tuning}" if target.is_ours else None
         function: Function | None = None
+        may_run_away = self.may_run_away(target)
 
         def fit(problems: Sequence[Problem]) -> list[Fit]:
             nonlocal function
             arguments = stacked(problems, tuning.batch)
             function = function or compiled(lambda: over_batch(self._single(target, tuning)), arguments, key)
             found = jax.device_get(function(*arguments))
-            return [_optimum(jax.tree.map(lambda values, k=k: values[k], found)) for k in range(len(problems))]
+            return [
+                _optimum(jax.tree.map(lambda values, k=k: values[k], found), may_run_away) for k in range(len(problems))
+            ]
 
         return fit
 
@@ -113,7 +122,7 @@ class Optimiser(Sampler):
             spread = jax.random.uniform(start_key, (tuning.chains, centre.size), minval=-2, maxval=2)
             points = jax.vmap(self.start_from)(centre + spread if starts is None else starts[:, order])
             objective = self.objective(lambda position: log_density(unravel(position), data)[0], centre.size, entries)
-            end = minimise(objective, points, tuning.warmup)
+            end = minimise(objective, points, tuning.warmup, prefers_near=self.may_run_away(target))
             drift = (end.point - end.anchor)[: centre.size]
             return Found(
                 variables(end.point), variables(end.anchor), drift, end.value, end.has_stopped, end.since_anchor
@@ -123,6 +132,10 @@ class Optimiser(Sampler):
 
 
 class MaximumLikelihood(Optimiser):
+    def may_run_away(self, target: Target) -> bool:
+        """The coefficients that a built-in regression can have are a closed set, so least squares has a solution."""
+        return isinstance(target, OnPoints)
+
     def log_density(self, learner: PyMCModel) -> Tensor:
         """The prior only says which values the parameters can have."""
         import pytensor.tensor as pt
@@ -177,12 +190,13 @@ def _gaussian(point: Traced, normal: Traced) -> Traced:
     return mean + jnp.exp(log_scale) * normal
 
 
-def _optimum(found: Found) -> Optimum:
+def _optimum(found: Found, may_run_away: bool) -> Optimum:
     end, anchor = (Draws({name: values[None] for name, values in part.items()}) for part in found[:2])
     # An unconstrained coordinate also slides where a bounded parameter nears its bound.
     slid = bool(np.abs(found.drift).max() > 1)
     is_level = bool(np.isfinite(found.value) and (found.has_stopped or found.since_anchor >= _LEVEL_STEPS))
-    if is_level and any(_has_grown(found.at_anchor[name], values) for name, values in found.variables.items()):
+    has_grown = any(_has_grown(found.at_anchor[name], values) for name, values in found.variables.items())
+    if is_level and has_grown and may_run_away:
         ending = Ending.RUNS_AWAY
     else:
         ending = Ending.REACHED if is_level and found.has_stopped else Ending.CREEPS if is_level else Ending.FALLS

@@ -71,6 +71,8 @@ class Tracker:
         if self.count < self._cap and (self._target_se is None or self.count % SCRAMBLES):
             return
         means = self._tally.means()
+        if self.cell.learner.method.has_kinks and block.controls.size:
+            means = means.with_unseen_row(means.sd, self.count)
         excess = float(np.max(means.se[:2])) / (self._target_se or 1)
         # With a row that is not finite there is no mean, and more rows cannot bring one.
         if self.count == self._cap or (self.count >= FLOOR and not excess > 1):

@@ -13,7 +13,17 @@ from simulate.storage.versions import changes, library_versions
 
 _BLOCKS = "blocks"
 OF_A_RUN = ("summary.csv", "replications.csv", "limits.csv")
-_OUR_NAMES = (*OF_A_RUN, "coefficients.csv", "curve.csv", MANIFEST, "report.html", "figures", _BLOCKS)
+_OUR_NAMES = (
+    *OF_A_RUN,
+    "differences.csv",
+    "selection.csv",
+    "coefficients.csv",
+    "curve.csv",
+    MANIFEST,
+    "report.html",
+    "figures",
+    _BLOCKS,
+)
 _NOBODYS = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 ADVICE = "choose another --out, or pass --overwrite"
 

@@ -7,7 +7,19 @@ from typing import Any
 
 PACKAGE = "singular-simulate"
 
-_LIBRARIES = ("numpy", "scipy", "pymc", "pytensor", "numba", "arviz-stats", "jax", "jaxlib", "blackjax", "nutpie")
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pymc",
+    "pytensor",
+    "numba",
+    "arviz-stats",
+    "jax",
+    "jaxlib",
+    "blackjax",
+    "nutpie",
+    "optax",
+)
 
 
 @cache
