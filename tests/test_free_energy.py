@@ -62,3 +62,11 @@ def test_tempering_agrees_with_the_quadrature_of_the_papers_model():
     for gap in np.transpose(gaps):
         assert_mean(gap, 0)
     assert np.std(gaps, axis=0)[0] < 0.2
+
+
+@pytest.mark.slow
+def test_a_path_whose_energy_overflows_is_not_accepted():
+    """On this dataset one such state once made WBIC 10²²⁵."""
+    truth = {"name": "linear-network", "widths": [3, 2, 3], "true_rank": 2}
+    found = prepare(cell_of(truth, n=200, criteria=True, learner={"widths": [[3, 3, 3]]}), 0)[1].marginal
+    assert abs(found.wbic - found.free_energy) < 6

@@ -140,8 +140,11 @@ def _build_moves(target: Target) -> Function:
             return log_prior + beta * log_likelihood
 
         def move(state: Traced, noise: Traced) -> Traced:
-            state, info = kernel(noise[0], state, log_density, noise[1], metric, leaps)
-            return state, (state.position, parts(state.position, data)[1], info.acceptance_rate)
+            moved, info = kernel(noise[0], state, log_density, noise[1], metric, leaps)
+            # A diverging path's kinetic energy can overflow to −∞ under a dense metric, and BlackJAX accepts that.
+            is_sound = jnp.isfinite(info.energy)
+            state = jax.tree.map(lambda new, old: jnp.where(is_sound, new, old), moved, state)
+            return state, (state.position, parts(state.position, data)[1], jnp.where(is_sound, info.acceptance_rate, 0))
 
         def chain(start: Traced, keys: Traced, steps: Traced) -> Traced:
             return jax.lax.scan(move, blackjax.mcmc.hmc.init(start, log_density), (keys, steps))[1]
