@@ -7,14 +7,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from simulate.experiment.plan import plan
+from simulate.runner import worker
 from simulate.runner.block import run_block
 from simulate.runner.tracker import Tracker
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+# Fits in this process then have one thread, as on a worker.
+os.environ.update(worker.ENVIRONMENT)
+threadpool_limits(1)
 # Workers and commands then raise the warnings that they would hide, as the tests' own process does.
 os.environ["PYTHONWARNINGS"] = "error::RuntimeWarning,error::UserWarning"
 

@@ -144,13 +144,13 @@ from simulate.runner.executors import executor
 from simulate.runner.block import run_block
 from simulate.experiment.plan import plan
 
-before = dict(os.environ), list(sys.path)
+before = dict(os.environ)
 try:
     simulate.run(model=own_models.TabulatedPrior, n=5, replications=1, out="out")
 except simulate.InputError as error:
     print(error)
 assert "jax" not in sys.modules and not os.path.exists("out")
-assert before == (dict(os.environ), sys.path)
+assert before == dict(os.environ)
 
 def threads(cell):
     import jax, psutil

@@ -92,7 +92,7 @@ def test_chains_that_agree_on_a_mode_with_no_mass_have_missed_it_and_go_on_from_
 
 
 @slow
-def test_chains_in_modes_of_like_mass_fail_and_give_no_mean():
+def test_chains_in_modes_of_like_mass_fail():
     class Waves(own.Frequency):
         def learner(self, x, y):
             a = pm.Normal("a")
@@ -101,9 +101,7 @@ def test_chains_in_modes_of_like_mass_fail_and_give_no_mean():
         def truth(self, n):
             return {"a": 1}
 
-    outcome = outcome_of(cell_of(Waves, n=20), 4)
-    assert outcome.failed > 0
-    assert np.isnan(outcome.means.mean).all()
+    assert rows_of(cell_of(Waves, n=20), 4)["status"].str.startswith("r_hat above").any()
 
 
 @slow

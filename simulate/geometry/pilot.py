@@ -16,7 +16,7 @@ from simulate.geometry.weighted_points import Skeleton
 from simulate.inference.posing import WeightedPoints
 from simulate.inference.tempering import Stage, temper
 from simulate.models.graph import graph_of
-from simulate.models.likelihoods import PRIOR_POOL, prior_pool, rows_of, values_at
+from simulate.models.likelihoods import prior_pool, rows_of, values_at
 from simulate.models.points import OnPoints
 from simulate.models.truths import Dataset
 from simulate.values import Array, Arrays
@@ -32,6 +32,7 @@ _GROWTH = 8
 _ROUGH_POINTS = 64
 _SAMPLE, _RAREST = 2048, 128
 _PILOT_POINTS = 2**16
+_FAR = 256  # draws from the prior, which the skeleton must keep far down
 _PARTICLES = 2048
 _NEAR = 1 / 16
 """The stages from this β on cover the posteriors of other datasets."""
@@ -57,13 +58,13 @@ def pilot_of(log_ratio: LogRatio, beta: float, rng: np.random.Generator) -> Pilo
     model, graph = log_ratio.learner, graph_of(log_ratio.learner)
     if graph.size > MAX_PARAMETERS or graph.prior_sees_data or not graph.prior_has_jax_form:
         return None
-    prior, points = prior_pool(model, PRIOR_POOL), _pilot_points(log_ratio, rng)
+    far, points = prior_pool(model, _FAR).values, _pilot_points(log_ratio, rng)
     sample = _sample(log_ratio, points)
-    far, target = rows_of(prior.values, slice(256)), OnPoints(model, _ROUGH_POINTS)
+    target = OnPoints(model, _ROUGH_POINTS)
     mean = WeightedPoints(points.rows(slice(_ROUGH_POINTS)), np.full(_ROUGH_POINTS, 1 / _ROUGH_POINTS))
     skeleton: Skeleton | None = None
     for t, following, most in _rounds(beta * log_ratio.truth.n):
-        stages = list(temper(target, target.data(mean.points.x, mean.points.y, t * mean.weights), prior, [1.0], rng))
+        stages = list(temper(model, target, target.data(mean.points.x, mean.points.y, t * mean.weights), [1.0], rng))
         if not stages or stages[-1].beta < 1:
             return None
         draws = _joined([values_at(model, _spread(stages, rng)), skeleton.span.anchors if skeleton else far, far])

@@ -13,14 +13,17 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from simulate.inference.cache import Function, compiled
-from simulate.models.graph import PriorDraws
+from simulate.models.graph import graph_of
+from simulate.models.likelihoods import prior_pool
+from simulate.models.model import Model
+from simulate.models.points import WEIGHTS
 from simulate.models.targets import LIKELIHOOD, Target
 from simulate.models.tensors import Traced, of_position
 from simulate.values import Array, Arrays
 
 ISLANDS = 4
 _CHAINS, _MOVES = 48, 8  # on each island, at each stage
-STATES = ISLANDS * _CHAINS * _MOVES
+_PRIOR_DRAWS = 2048
 
 _KEPT = 0.6
 """β rises until only this share of the weighted states still counts."""
@@ -28,7 +31,7 @@ _ACCEPTANCE = 0.75
 _MAX_LEAPS = 48
 _MAX_STAGES = 500
 _SETTLING = 10
-"""The stages at β = 0, where the starts are not draws from the prior."""
+"""The stages at the first β, where the starts are not draws from the prior."""
 
 
 class Stage(NamedTuple):
@@ -42,17 +45,20 @@ class Stage(NamedTuple):
 
 
 def temper(
-    target: Target, data: Arrays, prior: PriorDraws, stops: Sequence[float], rng: np.random.Generator, effort: int = 1
+    model: Model, target: Target, data: Arrays, stops: Sequence[float], rng: np.random.Generator, effort: int = 1
 ) -> Iterator[Stage]:
     """The stages up to the last of `stops`, each of which is one. They end early where no state has a density.
 
-    `effort` multiplies the moves. `prior` may be shared by many runs: the first stage leaves it behind.
+    `effort` multiplies the moves. The first starts are shared by all runs, and the first stage leaves them behind.
     """
-    walker = _Walker(target, data, rng, effort)
-    starts = prior.positions[rng.integers(len(prior.positions), size=(ISLANDS, _CHAINS))]
+    walker, prior, beta = _Walker(target, data, rng, effort), prior_pool(model, _PRIOR_DRAWS), 0.0
+    if not (graph := graph_of(model)).can_draw_prior:
+        # An improper prior needs a few points for each parameter to hold it. `log_mass` then lacks a constant.
+        beta = min((2 * graph.size + 4) / data[WEIGHTS].sum(), min(stops) / 2)
+    starts, cloud = prior.positions[rng.integers(len(prior.positions), size=(ISLANDS, _CHAINS))], prior.positions
     for _ in range(1 if prior.is_prior else _SETTLING):
-        stage = Stage(0.0, np.zeros(ISLANDS), *walker.walk(starts, 0.0, prior.positions))
-        starts = stage.positions[:, _MOVES - 1 :: _MOVES]
+        stage = Stage(beta, np.zeros(ISLANDS), *walker.walk(starts, beta, cloud))
+        starts, cloud = stage.positions[:, _MOVES - 1 :: _MOVES], np.concatenate(stage.positions)
     for _ in range(_MAX_STAGES):
         if stage.beta >= max(stops) or not np.isfinite(stage.log_likelihood).any(axis=1).all():
             return

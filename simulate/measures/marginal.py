@@ -9,7 +9,6 @@ from simulate.inference.tempering import ISLANDS, Stage, temper
 from simulate.measures.totals import Marginal, Meter
 from simulate.models.coordinates import squeezed
 from simulate.models.graph import graph_of
-from simulate.models.likelihoods import PRIOR_POOL, prior_pool
 from simulate.models.model import Model
 from simulate.models.points import OnPoints, padded_size
 from simulate.models.regression import AsWritten, Regression
@@ -61,7 +60,7 @@ def _by_tempering(
 ) -> Marginal | None:
     """Nothing where the target's likelihood is not the dataset's. Where the islands disagree, both numbers are NaN."""
     for effort in _EFFORTS:
-        run = temper(target, data, prior_pool(model, PRIOR_POOL), [beta, 1.0], rng, effort)
+        run = temper(model, target, data, [beta, 1.0], rng, effort)
         if len(stages := {stage.beta: stage for stage in run if stage.beta in (beta, 1)}) < 2:
             return None
         offsets = _offsets(model, stages[1], meter, rng)

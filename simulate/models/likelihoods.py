@@ -18,8 +18,6 @@ _TILE = 2**17
 """Entries of (points, draws) that are worked out in one go: they then stay in the processor's cache."""
 _FEW_POINTS = 32
 
-PRIOR_POOL = 2048
-
 
 class Likelihood(Protocol):
     y_shape: tuple[int, ...]
