@@ -19,6 +19,7 @@ from simulate.inference.fits import Draws
 from simulate.measures.catalogue import GENERALIZATION, TRAINING
 from simulate.measures.pointwise import GROUPS
 from simulate.measures.regression import RegressionMeter
+from simulate.runner import worker
 from simulate.runner.attempts import problem_of
 from simulate.runner.block import prepare
 
