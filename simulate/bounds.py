@@ -9,4 +9,4 @@ MAX_REPLICATIONS = 10**9
 MAX_BETA = 1_000
 MIN_DRAWS = 20
 MAX_DRAWS = 100_000
-MAX_PARAMETERS = 40  # of a model whose learning coefficient is wanted
+MAX_PARAMETERS = 30  # of a model whose learning coefficient is wanted

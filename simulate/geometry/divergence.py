@@ -31,7 +31,7 @@ class Truly(NamedTuple):
 
     divergence: Array
     missed: Array
-    """1 where even those points cannot see all of it, as where the support of p moves with w; and else 0."""
+    """1 where even those points cannot see all of it, as where p has mass that none of them reaches; and else 0."""
 
 
 type Check = Callable[[Array], Truly]

@@ -14,7 +14,7 @@ RUNS = 4
 """The independent runs of a round. Each round has twice the moves of the last, and the last two rounds count."""
 SMALL = 8
 """Parameters. A larger model mixes more slowly."""
-SECONDS, SECONDS_IF_LARGE = (36, 85), (60, 300)
+SECONDS, SECONDS_IF_LARGE = (36, 120), (60, 300)
 """The forecast time up to which rounds are added: to settle the multiplicity, and to narrow a wide interval."""
 
 

@@ -1,13 +1,13 @@
 """The two tasks that a worker does for a model: choose its skeleton, and anneal on that once. Workers only."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from simulate.geometry.annealing import Stage, anneal
-from simulate.geometry.divergence import Divergence, Truly, divergence_of
+from simulate.geometry.divergence import Check, Divergence, Truly, divergence_of
 from simulate.geometry.move import TOLERANCE
 from simulate.geometry.reweighting import Visit, curve_of
 from simulate.geometry.skeleton import Skeleton, skeleton_of
@@ -27,6 +27,9 @@ FACTOR = 20
 """The K that is annealed on matches the true one where each is within this factor of the other."""
 MISMATCH = 0.1
 """The share of a stage's particles that need not match."""
+LAST_CHECKS = 16
+"""The end of a run is checked on so many times the points. A kink beyond the last of the skeleton's points also escapes
+one fresh set of as many, half of the time."""
 MARGIN = 2.0
 """The factor by which the annealing goes beyond the last n of its curve."""
 FAR = 1e4
@@ -55,7 +58,8 @@ def choose_skeleton(model: Model, seed: np.random.SeedSequence) -> Skeleton | No
         for _ in range(PILOTS):
             seen = list(_stages(divergence, skeleton, PILOT, rng))
             positions = np.vstack([positions, *(stage.positions[::4] for stage in seen)])
-            misled = any(map(_misleads, seen))
+            failed = bool(seen) and seen[-1].ending in (Ending.KINKED, Ending.LOST)
+            misled = failed or any(_misleads(stage.visit, divergence.graph.size) for stage in seen)
             count = min(2 * count, len(points.y)) if misled else count
             skeleton = skeleton_of(points, pointwise.residuals(positions, points), count, thrifty=count == usual)
             if not misled:
@@ -63,11 +67,13 @@ def choose_skeleton(model: Model, seed: np.random.SeedSequence) -> Skeleton | No
     return skeleton
 
 
-def _misleads(stage: Seen) -> bool:
-    """Whether the particles are where the skeleton makes K look small, and it is not."""
-    visit = stage.visit
-    flattered = np.median(visit.truly - FLATTERY * visit.few) * visit.t > 1
-    return bool(flattered) or stage.ending in (Ending.KINKED, Ending.LOST)
+def _misleads(visit: Visit, parameters: int) -> bool:
+    """Whether the particles are where the skeleton makes K look small, and it is not.
+
+    That matters only on the steep way down to the truth, where the slope is above any that a settled model has.
+    """
+    steep = visit.t * visit.every.mean() > parameters
+    return bool(steep and np.median(visit.truly - FLATTERY * visit.few) > 0)
 
 
 def track(model: Model, skeleton: Skeleton | None, effort: Effort, seed: np.random.SeedSequence) -> Track:
@@ -78,6 +84,11 @@ def track(model: Model, skeleton: Skeleton | None, effort: Effort, seed: np.rand
         ending = (seen[-1].ending or Ending.COMPLETE) if seen else Ending.NO_START
         while seen and seen[-1].ending:
             seen.pop()
+        if seen and divergence.pointwise:
+            checks = [divergence.check(seen[0].positions, rng) for _ in range(LAST_CHECKS)]
+            while seen and _fails(seen[-1], checks):
+                ending = Ending.KINKED
+                seen.pop()
         if seen:
             curve = np.where(seen[-1].visit.t >= MARGIN * SIZES, curve_of([stage.visit for stage in seen]), math.nan)
     if not divergence.start(1, rng).is_prior:
@@ -107,8 +118,17 @@ def _stages(
 def _trouble(stage: Stage, stand_in: Array, truly: Truly) -> Ending | None:
     if stage.t * stage.divergence.mean() > FAR:
         return Ending.LOST
-    # A difference in t·K of less than 1 hardly changes π_t.
-    apart = np.maximum(truly.divergence - FACTOR * stand_in, stand_in - FACTOR * truly.divergence) > 1 / stage.t
-    if np.maximum(apart, truly.missed).mean() > MISMATCH:
+    if _mismatched(stage.t, stand_in, truly):
         return Ending.KINKED
     return Ending.STUCK if stage.acceptance < 0.05 else None
+
+
+def _fails(stage: Seen, checks: Sequence[Check]) -> bool:
+    pooled = Truly(*np.mean([check(stage.positions) for check in checks], axis=0))
+    return _mismatched(stage.visit.t, stage.visit.few, pooled)
+
+
+def _mismatched(t: float, stand_in: Array, truly: Truly) -> bool:
+    """A difference in t·K of less than 1 hardly changes π_t."""
+    apart = np.maximum(truly.divergence - FACTOR * stand_in, stand_in - FACTOR * truly.divergence) > 1 / t
+    return bool(np.maximum(apart, truly.missed).mean() > MISMATCH)

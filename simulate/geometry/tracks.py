@@ -24,7 +24,7 @@ class Ending(Enum):
     COMPLETE = "the curve is complete"
     ROUNDING = "rounding errors swamp the likelihood"
     STUCK = "the particles no longer move"
-    KINKED = "a few points no longer stand for the likelihood, as in a model with kinks or a moving support"
+    KINKED = "a few points no longer stand for the likelihood, as in a model with kinks"
     LOST = "the particles have not found the truth, which the prior may all but exclude"
     NO_START = "the divergence from the truth is infinite at every draw from the prior"
 

@@ -18,7 +18,7 @@ from simulate.report.run import Run, mean_and_se, measured
 from simulate.report.sweep import numbers
 
 MAX_PANELS = 16
-LIMIT_AT = 21
+LIMIT_AT = 22
 """Where the limit is drawn, as a power of ten."""
 CURVE: Style = {"color": canvas.COLOURS[0], "linewidth": 1.0}
 LIMIT: Style = canvas.style(0) | {"markerfacecolor": None}
