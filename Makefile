@@ -4,6 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 EXPERIMENTS := figures convergence crossing invariance theorem1 hierarchy selection networks deep-networks textbook learners criteria
+COEFFICIENTS := coefficients built-in-coefficients
 
 .PHONY: run test test-slow lint wheel lowest paper bench timings error_bars install pins
 
@@ -30,6 +31,7 @@ wheel lowest: $(INSTALLED)
 
 paper: $(INSTALLED)
 	for name in $(EXPERIMENTS); do $(BIN)/simulate run experiments/$$name.toml || exit; done
+	for name in $(COEFFICIENTS); do $(BIN)/simulate coefficient experiments/$$name.toml || exit; done
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/bench.py
