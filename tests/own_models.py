@@ -155,3 +155,14 @@ class Counts(simulate.OwnModel):
 
     def theory(self):
         return {"rlct": 1, "mu": -2}
+
+
+class Cutpoints(simulate.OwnModel):
+    """Hardly any draw from the prior is in order."""
+
+    def learner(self, x, y):
+        cuts = pm.Normal("c", 0, 2, shape=7, transform=pm.distributions.transforms.ordered, initval=np.arange(7.0) - 3)
+        pm.OrderedLogistic("y", eta=0.0, cutpoints=cuts, observed=y, compute_p=False)
+
+    def truth(self, n):
+        return {"c": np.linspace(-2, 2, 7)}

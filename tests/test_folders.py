@@ -117,6 +117,13 @@ def test_fewer_replications_replace_tables_only_while_the_blocks_hold_the_rest(o
     assert simulate.run(**SMALL | fewer, out=folder).summary["replications"].max() == fewer["replications"]
 
 
+def test_a_missing_or_damaged_table_is_written_again(original, folder):
+    (folder / "limits.csv").unlink()
+    (folder / "summary.csv").write_text("cell,mod")
+    simulate.run(**SMALL, out=folder)
+    assert tables(folder) == tables(original.path)
+
+
 def test_overwrite_replaces_only_what_the_product_wrote(folder):
     mine = [folder / name for name in ("notes.txt", "figures/mine.png", "blocks/mine.npz")]
     for path in mine:

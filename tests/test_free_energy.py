@@ -16,7 +16,8 @@ class Mean(simulate.OwnModel):
     prior: str = "wide"
 
     def learner(self, x, y):
-        m = pm.Flat("m") if self.prior == "flat" else pm.Normal("m", 0, 30)
+        scale = 100 / x.shape[0] if self.prior == "by n" else 30
+        m = pm.Flat("m") if self.prior == "flat" else pm.Normal("m", 0, scale)
         if self.prior == "narrowed":  # to N(0, 3²)
             pm.Potential("narrower", -(m**2) * (1 / 9 - 1 / 900) / 2)
         pm.Normal("y", m, 1, observed=y)
@@ -33,7 +34,10 @@ def of_a_normal_mean(y, scale):
     return free_energy, -at_best + n * (1 / precision + (y.mean() * (beta * n / precision - 1)) ** 2) / 2
 
 
-@pytest.mark.parametrize(("prior", "scale"), [("wide", 30), pytest.param("narrowed", 3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("prior", "scale"),
+    [("wide", 30), *(pytest.param(*case, marks=pytest.mark.slow) for case in [("narrowed", 3), ("by n", 0.2)])],
+)
 def test_a_normal_mean_has_its_closed_form(prior, scale):
     cell = cell_of(Mean, n=500, prior=prior, criteria=True)
     gaps = [

@@ -45,6 +45,7 @@ def test_exact_matches_the_reference(row):
     model, dataset = reference_dataset(row)
     fit = solved(model, dataset)
     found = measured(RegressionMeter.of(dataset, True, np.random.SeedSequence(0)), fit)
+    found["log_bayes_factor"] = fit.mixture.log_bayes_factor
     error = ExactDeviation(fit.mixture, model.w0(row["n"]))
     quadratic = Quadratic(error.mean, error.covariance, model.shape)
     many = special.ndtri(stats.qmc.Sobol(model.dim + 1, rng=0).random(2**19) + 2.0**-31).reshape(128, -1, model.dim + 1)

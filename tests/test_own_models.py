@@ -124,6 +124,7 @@ def test_the_default_sampler_respects_the_checks_on_parameters():
         (own.IdentityLink, "blackjax", 2),
         (own.NamedColumns, "blackjax", 2),
         (own.Groups, "blackjax", 5),
+        (own.Cutpoints, "blackjax", 7),
         (own.TabulatedPrior, "nutpie", 1),
     ],
 )
@@ -132,6 +133,16 @@ def test_a_regular_model_has_half_its_parameters(model, sampler, parameters):
     assert set(rows["status"]) == {"ok"}
     assert_mean(rows["rlct"], parameters / 2, slack=parameters**2 / 400)
     assert rows["rlct"].sem() < 0.06 * parameters
+
+
+def test_a_named_learner_that_has_the_truth_starts_there_too():
+    class Wider(own.Frequency):
+        def learner(self, x, y):
+            b, a = pm.Normal("b", 0, 20), pm.Normal("a")
+            pm.Normal("y", a * pm.math.sin(b * x), 1, observed=y)
+
+    cell = cell_of(own.Frequency, n=200, learner=Wider, sampler="pymc", design="independent")
+    assert prepare(cell, 0)[1].posed.problem(0, 4, None).starts[0] == pytest.approx([12, 1], abs=0.05)
 
 
 def test_named_inputs_keep_their_names_and_types_in_a_dataset():

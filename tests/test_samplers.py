@@ -5,6 +5,8 @@ import pytest
 from conftest import assert_mean, cell_of, command, estimate, outcome_of, rows_of, tables
 
 from simulate.comparison.known import known
+from simulate.comparison.rows import compare
+from simulate.experiment.plan import plan
 from simulate.inference import blackjax, cache
 from simulate.inference.sampler import check_whole
 from simulate.models.tensors import start_jax
@@ -120,3 +122,16 @@ def test_a_short_chain_is_an_interrupt_and_no_fit():
     check_whole([tuning.draws], tuning)
     with pytest.raises(KeyboardInterrupt):
         check_whole([tuning.draws - 1], tuning)
+
+
+def test_exact_serves_a_learner_whose_features_are_not_the_truths():
+    settings = {"dim": 2, "basis": "fourier", "distance": 1, "n": 40, "sampler": "exact"}
+    cell = cell_of(learner={"dim": 3}, **settings)
+    rows, same_size = rows_of(cell, 16), rows_of(cell_of(**settings), 16)
+    assert set(rows["status"]) == {"ok"}
+    assert np.corrcoef(rows["log_bayes_factor"], same_size["log_bayes_factor"])[0, 1] > 0.5
+
+
+def test_a_small_beta_gives_no_false_verdict_where_the_prior_still_rules():
+    cells = plan({}, "regular-linear", {"dim": 4, "beta": 0.03, "sampler": "exact"}).cells
+    assert {row["verdict"] for row in compare([outcome_of(cell, 128) for cell in cells])[1]} == {"inconclusive"}

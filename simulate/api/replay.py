@@ -89,6 +89,8 @@ def _save(replayed: Replay, dataset: Path, posterior: Path) -> None:
 
 
 def _cell(results: Results, index: int, replication: int, model: Any) -> Cell:
+    if results.summary.empty:
+        raise InputError(f"{results.path} holds learning coefficients, which have no datasets to replay")
     counts = dict(zip(results.summary["cell"], results.summary["replications"], strict=True))
     if index not in counts:
         raise InputError(f"cell = {index} is not valid; allowed: 0 to {max(counts)}")

@@ -9,7 +9,7 @@ from typing import Any
 
 from simulate.api.coefficient import coefficient_files, find_coefficients
 from simulate.api.progress import progress_bar
-from simulate.api.results import Results, load, publish
+from simulate.api.results import Results, publish
 from simulate.comparison.pairs import paired_tables
 from simulate.comparison.rows import compare
 from simulate.errors import InputError
@@ -90,11 +90,14 @@ def run(
 
 def _check_nothing_is_lost(experiment: Experiment, folder: Path, store: BlockStore) -> None:
     """Fewer replications may replace finished tables only while the blocks hold the rest."""
-    if not (folder / "summary.csv").exists() or read_manifest(folder) is None:
+    held, target = read_manifest(folder), experiment.settings.target_se
+    if held is None or not held["cells"]:
         return
-    held, target = load(folder), experiment.settings.target_se
-    looser = target is not None and target > (held.manifest["experiment"]["target_se"] or 0)
-    counts = dict(zip(held.manifest["cells"], held.summary["replications"].tolist(), strict=False))
+    try:
+        counts = dict(zip(held["cells"], map(int, tables.decode(folder / "summary.csv")["replications"]), strict=True))
+    except (OSError, ValueError, KeyError):  # a damaged table holds nothing to lose
+        return
+    looser = target is not None and target > (held["experiment"]["target_se"] or 0)
     for cell in experiment.cells:
         count = counts.get(cell.description, 0)
         if (experiment.cap < count or (looser and count > FLOOR)) and not all(store.first(cell.shelf, count)):

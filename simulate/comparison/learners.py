@@ -39,10 +39,13 @@ def _in_papers_model(learner: Learner, model: ScaledLinear) -> Known:
 
 
 def convergence_of(learner: Learner) -> Convergence:
-    """β·n points weigh against the prior as n do at β = 1. An optimum has the rate of what it neglects."""
+    """β·n points weigh against the prior as n do at β = 1, and the gaps that they leave are 1/β times as large.
+
+    An optimum has the rate of what it neglects.
+    """
     usual = learner.model.convergence()
     if learner.method is Method.BAYES:
-        return usual._replace(onset=usual.onset / min(learner.beta, 1))
+        return usual._replace(onset=usual.onset / min(learner.beta, 1) ** 2)
     if isinstance(learner.model, RegularLinear):
         return usual
     if not isinstance(learner.model, ScaledLinear):

@@ -21,7 +21,6 @@ from simulate.geometry.shape import shape_of
 from simulate.inference.posing import Learner
 from simulate.measures.catalogue import RLCT
 from simulate.models.convergence import Convergence
-from simulate.models.matching import has_truth
 from simulate.runner.tracker import Outcome
 from simulate.storage.tables import Row
 from simulate.values import as_field
@@ -74,7 +73,7 @@ def _learner_columns(learner: Learner) -> Row:
 
 def _known(cell: Cell) -> Known | None:
     """None where the learner is not known to express the truth."""
-    return known_of(cell.learner) if has_truth(cell.learner.model, cell.model) else None
+    return known_of(cell.learner) if cell.learner.has_truth else None
 
 
 def _summary_row(outcome: Outcome, label: Row, theory: dict[str, float]) -> Row:

@@ -60,6 +60,11 @@ class Tally:
             self._products[group : group + len(part)] += np.einsum("ri,rj->rij", part, part)
             self.count += len(part)
 
+    @property
+    def uses_controls(self) -> bool:
+        controls = self._products.shape[1] - len(self._controlled) - 1
+        return controls > 0 and self.count >= max(_ROWS_PER_CONTROL * controls, _MIN_ROWS)
+
     def means(self) -> Means:
         """The estimates from the replications so far."""
         first = self._products.shape[1] - len(self._controlled)
@@ -83,7 +88,7 @@ class Tally:
         """
         sizes, controls, sums = products[:, 0, 0], products[:, 0, 1:first], products[:, 0, first:]
         influence = np.zeros_like(sums)
-        if self.count >= max(_ROWS_PER_CONTROL * (first - 1), _MIN_ROWS):
+        if self.uses_controls:
             total = products[:, :first].sum(axis=0)
             of_all, of_others = (self._controlled * _slopes(part) for part in (total, total - products[:, :first]))
             sums = sums - np.einsum("gc,gcm->gm", controls, of_others)

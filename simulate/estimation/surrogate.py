@@ -12,7 +12,6 @@ import numpy as np
 
 from simulate.geometry.pilot import Pilot
 from simulate.geometry.span import RUN, orthonormalised, pivots
-from simulate.models.inputs import MOST_INPUTS
 from simulate.models.likelihoods import rows_of
 from simulate.models.truths import Dataset
 from simulate.values import Array
@@ -64,13 +63,11 @@ class Surrogate:
     def _unfitted_sums(self, rng: np.random.Generator) -> list[Array]:
         """Σ l at the anchors. Small datasets are drawn many at a time."""
         truth, sums = self._log_ratio.truth, list[Array]()
-        while left := self.unfitted - len(sums):
-            if truth.n < MOST_INPUTS:
-                count = min(RUN // truth.n, left)
-                table = self._log_ratio(self._anchors, truth.points(count * truth.n, rng))
-                sums += list(table.reshape(count, truth.n, -1).sum(axis=1))
-            else:
-                sums.append(self._log_ratio.summed(self._anchors, truth.draw(rng)))
+        while count := min(max(RUN // truth.n, 1), self.unfitted - len(sums)):
+            x = np.concatenate([truth.inputs(truth.n, rng) for _ in range(count)])
+            runs = Dataset(x, truth.draw_y(x, rng)).runs(RUN)
+            parts = (self._log_ratio(self._anchors, run).reshape(count, -1, self._mixing.shape[0]) for run in runs)
+            sums += list(np.sum([part.sum(axis=1) for part in parts], axis=0))
         return sums
 
     def _h(self, sums: Array) -> Array:

@@ -14,7 +14,7 @@ from simulate.experiment.sweeps import Catalogue, check_schema, check_sweep, mod
 from simulate.experiment.validation import validated
 from simulate.inference.methods import Method
 from simulate.inference.posing import Learner
-from simulate.models.matching import as_learner
+from simulate.models.matching import as_learner, has_truth
 from simulate.models.model import Model
 from simulate.models.own.model import Adopted, OwnModel
 from simulate.values import Listed, Real, Word, as_text
@@ -84,6 +84,7 @@ def _of_table(table: Table, truth_name: str, truth: Model, catalogue: Catalogue,
         model = _inheriting(schema, name, own, declared)
         is_same = type(model) is type(declared) and _of_learner(model) == _of_learner(declared)
         checked = truth if is_same else as_learner(model, name, truth, truth_name, sizes)
+        expresses = has_truth(checked, truth)
         # A given label needs only what tells the table's learners apart.
         parts = [ways.label or (name.rpartition(":")[2] if name != truth_name else "")]
         parts += [f"{key}={as_text(value)}" for key, value in own.items() if not ways.label or len(sweep[key]) > 1]
@@ -91,7 +92,7 @@ def _of_table(table: Table, truth_name: str, truth: Model, catalogue: Catalogue,
             way = f"beta={as_text(beta)}" if beta != 1 else method.value
             is_shown = len(ways.pairs()) > 1 or not (ways.label or (any(parts) and way == Method.BAYES))
             label = " ".join(filter(None, [*parts, way * is_shown]))
-            yield Learner(checked, beta, method, label, "" if is_same else name)
+            yield Learner(checked, beta, method, label, "" if is_same else name, has_truth=expresses)
 
 
 def _sweeps(schema: Schema, table: Table) -> dict[str, list[Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 from simulate.models.targets import Quadrature
 from simulate.values import Array, Arrays
 
-_NODES = 48
+NODES = 48
 _EXACT_DRAWS = 1000
 
 
@@ -36,7 +36,7 @@ class Solved:
 
     def __init__(self, quadrature: Quadrature, data: Arrays, seed: int) -> None:
         self._quadrature, self._data, self._seed = quadrature, data, seed
-        self.mixture = quadrature(data, _NODES)
+        self.mixture = quadrature(data, NODES)
 
     def draws(self) -> Draws:
         """Independent ones, on nodes so fine that a histogram does not show them."""

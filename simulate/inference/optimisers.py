@@ -165,7 +165,9 @@ class Variational(Optimiser):
         normal, at_once = normal_points(size), max(_ENTRIES_AT_ONCE // entries, 1)
 
         def free_energy(point: Traced) -> Traced:
-            log_densities = jax.lax.map(log_density, _gaussian(point, normal), batch_size=min(at_once, len(normal)))
+            log_densities = jax.lax.map(
+                jax.checkpoint(log_density), _gaussian(point, normal), batch_size=min(at_once, len(normal))
+            )
             return -log_densities.mean() - point[size:].sum()
 
         return free_energy

@@ -31,6 +31,9 @@ class Learner(NamedTuple):
     copy: int = 0
     """How many earlier learners of the same truth differ from it in the label alone."""
 
+    has_truth: bool = True
+    """Whether its model's own truth is that of the datasets, so that its theory and its true values apply."""
+
     @property
     def is_plain_bayes(self) -> bool:
         return self.method is Method.BAYES and self.beta == 1

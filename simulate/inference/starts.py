@@ -11,7 +11,7 @@ from cachetools import LRUCache, cached
 
 from simulate.inference.fits import Draws
 from simulate.models.graph import graph_of
-from simulate.models.likelihoods import chunks, likelihood_of, prior_pool, rows_of
+from simulate.models.likelihoods import chunks, likelihood_of, near_centre, prior_pool, rows_of
 from simulate.models.model import Model
 from simulate.models.truths import Dataset
 from simulate.values import Array, Arrays
@@ -110,11 +110,9 @@ class Starts:
 @cached(LRUCache(8), key=lambda model: model.identity())
 def _candidates(model: Model) -> tuple[Array, Arrays]:
     """Positions, and their values."""
-    graph, pool = graph_of(model), prior_pool(model, _FROM_PRIOR)
-    near = graph.centre + np.random.default_rng(0).uniform(-1, 1, (_NEAR_CENTRE, graph.size))
-    values = [graph.prior_at(position)[1] for position in near]
-    joined = {name: np.concatenate([pool.values[name], [one[name] for one in values]]) for name in values[0]}
-    return np.concatenate([pool.positions.reshape(-1, graph.size), near]), joined
+    pool, near = prior_pool(model, _FROM_PRIOR), near_centre(model, _NEAR_CENTRE)
+    values = {name: np.concatenate([pool.values[name], near.values[name]]) for name in pool.values}
+    return np.concatenate([pool.positions, near.positions]), values
 
 
 @cached(LRUCache(8), key=lambda model: model.identity())
@@ -123,5 +121,4 @@ def _far_candidates(model: Model) -> tuple[Array, Arrays]:
     graph, (near, _) = graph_of(model), _candidates(model)
     far = _REACH * near - (_REACH - 1) * np.median(near, axis=0)
     positions = np.where([[math.isfinite(graph.prior_at(position)[0])] for position in far], far, near)
-    values = [graph.prior_at(position)[1] for position in positions]
-    return positions, {name: np.array([one[name] for one in values]) for name in values[0]}
+    return positions, graph.values_of(positions)

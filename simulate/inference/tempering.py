@@ -28,6 +28,7 @@ _PRIOR_DRAWS = 2048
 _KEPT = 0.6
 """β rises until only this share of the weighted states still counts."""
 _ACCEPTANCE = 0.75
+_ENTRIES_AT_ONCE = 2**19  # of the data, over all the chains that move in step: this bounds the memory
 _MAX_LEAPS = 48
 _MAX_STAGES = 500
 _SETTLING = 10
@@ -136,6 +137,9 @@ def _build_moves(target: Target) -> Function:
     likelihood = learner[LIKELIHOOD]
     prior = [*learner.free_RVs, *(term for term in learner.potentials if term is not likelihood)]
     parts = of_position(learner, [learner.logp(prior), learner.logp([likelihood])], list(target.example()))
+    at_once = int(
+        np.clip(_ENTRIES_AT_ONCE // sum(values.size for values in target.example().values()), 1, ISLANDS * _CHAINS)
+    )
     kernel = blackjax.mcmc.hmc.build_kernel()
 
     def moves(
@@ -156,7 +160,9 @@ def _build_moves(target: Target) -> Function:
             return jax.lax.scan(move, blackjax.mcmc.hmc.init(start, log_density), (keys, steps))[1]
 
         keys = jax.random.split(jax.random.key(seed, impl="philox4x32"), (len(starts), _MOVES))
-        states, log_likelihood, acceptance = jax.vmap(chain)(starts, keys, steps.T)
+        states, log_likelihood, acceptance = jax.lax.map(
+            lambda own: chain(*own), (starts, keys, steps.T), batch_size=at_once
+        )
         # At β = 0, a chain where the likelihood has no value stays there, and says nothing of the step.
         return states, log_likelihood, jnp.where(jnp.isfinite(log_likelihood), acceptance, _ACCEPTANCE)
 

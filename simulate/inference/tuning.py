@@ -21,7 +21,8 @@ class Tuning(NamedTuple):
 
     def with_draws(self, draws: int) -> "Tuning":
         """A single chain is judged by its quarters, so its length is rounded up to a multiple of four."""
-        return self._replace(draws=draws + -draws % 4 if self.chains == 1 else draws)
+        batch = max(self.batch >> max((draws // self.draws).bit_length() - 1, 0), 1)  # so that a call holds no more
+        return self._replace(draws=draws + -draws % 4 if self.chains == 1 else draws, batch=batch)
 
     def raised(self) -> "Tuning":
         """For a fit that has to be tried again."""

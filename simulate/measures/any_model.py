@@ -1,7 +1,7 @@
 """The measures of any learner on any truth, from its log-likelihood at the training points and at fresh ones."""
 
-import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,13 @@ from simulate.values import Array, Arrays
 _WATCHED_POINTS = 8
 
 
-def identified(log_ratio: Array, total: Array) -> Array:
-    """The log-likelihood of a few points, and of all: no relabelling or sign flip changes it."""
-    return np.vstack([log_ratio[:_WATCHED_POINTS], total])
+class AtPoints(NamedTuple):
+    """Posterior averages of l, with an entry for each point."""
+
+    loss: Array
+    variance: Array
+    mean: Array
+    loo_excess: Array
 
 
 @dataclass
@@ -30,21 +34,27 @@ class AnyModelMeter:
     seed: np.random.SeedSequence
 
     def read(self, fit: Fit, loo: bool) -> Reading:
-        draws, x, y, n = fit.draws().pooled(), self.dataset.x, self.dataset.y, self.truth.n
-        likelihood, log_q = likelihood_of(self.learner), self.truth.log_q(x, y)
-        loss = variance = excess = 0.0
-        total = np.zeros(count_of(draws))
-        with np.errstate(invalid="ignore"):  # a draw with no density makes the row not finite, which its status says
-            for chunk in chunks(n, len(total)):
-                log_ratio = likelihood.log_density(draws, x[chunk], y[chunk]) - log_q[chunk, None]
-                losses, variances = pointwise(log_ratio)
-                loss, variance, total = loss + losses.sum(), variance + variances.sum(), total + log_ratio.sum(axis=0)
-                excess += loo_excess(log_ratio).sum() if loo else math.nan
-                if not chunk.start:
-                    first = log_ratio
+        draws, n = fit.draws().pooled(), self.truth.n
+        at_points, identified = self.at_points(draws, self.dataset, loo)
+        with np.errstate(invalid="ignore"):
+            loss, variance, mean, excess = np.sum(at_points, axis=1)
         fresh = fresh_means(self.truth, self.learner, draws, np.random.default_rng(self.seed))
-        totals = Totals(loss, n * fresh.loss, n * fresh.bias, -total.mean(), n * fresh.distance, variance, excess)
-        return Reading(totals, identified(first, total), total)
+        totals = Totals(loss, n * fresh.loss, n * fresh.bias, -mean, n * fresh.distance, variance, excess)
+        return Reading(totals, identified, identified[-1])
+
+    def at_points(self, draws: Arrays, points: Dataset, loo: bool) -> tuple[AtPoints, Array]:
+        """Also gives each draw's l at a few points and, last, its sum. No relabelling or sign flip changes those."""
+        likelihood, log_q = likelihood_of(self.learner), self.truth.log_q(points.x, points.y)
+        averages, total = np.full((4, len(log_q)), np.nan), np.zeros(count_of(draws))
+        with np.errstate(invalid="ignore"):  # a draw with no density makes the row not finite, which its status says
+            for chunk in chunks(len(log_q), len(total)):
+                log_ratio = likelihood.log_density(draws, points.x[chunk], points.y[chunk]) - log_q[chunk, None]
+                averages[:3, chunk], total = (*pointwise(log_ratio), log_ratio.mean(axis=1)), total + log_ratio.sum(0)
+                if loo:
+                    averages[3, chunk] = loo_excess(log_ratio)
+                if not chunk.start:
+                    watched = log_ratio[:_WATCHED_POINTS]
+        return AtPoints(*averages), np.vstack([watched, total])
 
     def log_ratio(self, draws: Arrays) -> Array:
         x, y = self.dataset.x, self.dataset.y

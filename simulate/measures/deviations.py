@@ -3,6 +3,7 @@
 At a point with features e and noise ε, the log-likelihood ratio is l = ε·u − ‖u‖²/2, where u = δᵀe.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from simulate.measures.pointwise import Pointwise, loo_excess, pointwise, predictive_loss
 from simulate.models.targets import Mixture
 from simulate.values import Array
+
+_ENTRIES = 2**22
 
 
 class Points(NamedTuple):
@@ -42,13 +45,20 @@ class SampledDeviation:
         return np.asarray(total)
 
     def loss(self, points: Points) -> tuple[Array, Array]:
-        return predictive_loss(self.log_ratio(points))
+        loss, bias = np.hstack([predictive_loss(part) for part in self._in_parts(points)])
+        return loss, bias
 
     def pointwise(self, points: Points) -> Pointwise:
-        return pointwise(self.log_ratio(points))
+        return Pointwise(*np.hstack([pointwise(part) for part in self._in_parts(points)]))
 
     def loo_excess(self, points: Points) -> Array:
-        return loo_excess(self.log_ratio(points))
+        return np.hstack([loo_excess(part) for part in self._in_parts(points)])
+
+    def _in_parts(self, points: Points) -> Iterator[Array]:
+        """l for a few points at a time, so that memory does not hold points × draws."""
+        step = max(_ENTRIES // self._by_output.shape[2], 1)
+        for start in range(0, len(points.noise), step):
+            yield self.log_ratio(Points(*(values[start : start + step] for values in points)))
 
 
 class ExactDeviation:

@@ -44,7 +44,6 @@ def fresh_means(
 ) -> FreshMeans:
     """A stand-in is averaged over many points of the truth, and a few points then serve for what it leaves."""
     likelihood, prior = likelihood_of(learner), prior_pool(learner, _PRIOR_DRAWS).values
-    prior = prior if count_of(prior) else draws
     points = truth.points(_BESIDE_A_STAND_IN if stand_in else _POINTS, rng)
     source = _redraw(points, likelihood, draws, prior, rng)
     log_q, log_prior = truth.log_q(points.x, points.y), likelihood.log_density(prior, points.x, points.y)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from simulate.inference.fits import NODES
 from simulate.inference.posing import WeightedPoints
 from simulate.inference.tempering import ISLANDS, Stage, temper
 from simulate.measures.totals import Marginal, Meter
@@ -16,7 +17,6 @@ from simulate.models.targets import Quadrature, Target
 from simulate.models.truths import Dataset
 from simulate.values import Array, Arrays
 
-_NODES = 48
 _EFFORTS = (1, 4, 16)
 _MOST_SPREAD = 0.7
 """Of the islands' free energies. The jackknife leaves a bias of the order of its fourth power over 100."""
@@ -28,8 +28,16 @@ _TOLERANCE = 0.05
 def marginal_of(
     model: Model, dataset: Dataset, meter: Meter, skeleton: WeightedPoints | None, rng: np.random.Generator
 ) -> Marginal:
+    """WBIC has no β at n = 1."""
+    if len(dataset.y) == 1:
+        return Marginal(_marginal(model, dataset, meter, skeleton, 1.0, rng).free_energy)
+    return _marginal(model, dataset, meter, skeleton, 1 / math.log(len(dataset.y)), rng)
+
+
+def _marginal(
+    model: Model, dataset: Dataset, meter: Meter, skeleton: WeightedPoints | None, beta: float, rng: np.random.Generator
+) -> Marginal:
     n = len(dataset.y)
-    beta = 1 / math.log(max(n, 2))
     if isinstance(model, Regression):
         gram, cross = dataset.statistics(model)
         cross = squeezed(cross, model.shape)
@@ -49,7 +57,7 @@ def _by_quadrature(
 ) -> Marginal:
     """Σ l is its value at w = 0, plus wᵀEᵀy − wᵀEᵀE·w/2."""
     coordinates, at_zero = model.coordinates(), float(meter.log_ratio({"w": np.zeros((1, len(cross)))})[0])
-    whole, tempered = (quadrature(coordinates.statistics(b * gram, b * cross, n), _NODES) for b in (1, beta))
+    whole, tempered = (quadrature(coordinates.statistics(b * gram, b * cross, n), NODES) for b in (1, beta))
     means, spread = tempered.means, tempered.variances @ np.einsum("jb,jk,kb->b", tempered.basis, gram, tempered.basis)
     gains = means @ cross - ((means @ gram * means).sum(axis=1) + spread) / 2
     return Marginal(-at_zero - whole.log_bayes_factor, -at_zero - float(np.exp(tempered.log_weights) @ gains))
@@ -61,7 +69,7 @@ def _by_tempering(
     """Nothing where the target's likelihood is not the dataset's. Where the islands disagree, both numbers are NaN."""
     for effort in _EFFORTS:
         run = temper(model, target, data, [beta, 1.0], rng, effort)
-        if len(stages := {stage.beta: stage for stage in run if stage.beta in (beta, 1)}) < 2:
+        if len(stages := {stage.beta: stage for stage in run if stage.beta in (beta, 1)}) < len({beta, 1}):
             return None
         offsets = _offsets(model, stages[1], meter, rng)
         if not np.ptp(offsets) <= _TOLERANCE:
@@ -77,8 +85,7 @@ def _by_tempering(
 def _offsets(model: Model, stage: Stage, meter: Meter, rng: np.random.Generator) -> Array:
     """The exact Σ l, less the target's log-likelihood, at a few states."""
     places = np.arange(_CHECKED) % ISLANDS, rng.integers(stage.positions.shape[1], size=_CHECKED)
-    values = [graph_of(model).prior_at(position)[1] for position in stage.positions[places]]
-    draws = {name: np.array([one[name] for one in values]) for name in values[0]}
+    draws = graph_of(model).values_of(stage.positions[places])
     return np.asarray(meter.log_ratio(draws) - stage.log_likelihood[places])
 
 

@@ -52,8 +52,7 @@ class RegressionMeter:
     def read(self, fit: Fit, loo: bool) -> Reading:
         w0 = self.model.w0(self.n)
         if isinstance(fit, Solved):
-            totals = self._totals(ExactDeviation(fit.mixture, w0), loo)
-            return Reading(totals._replace(log_bayes_factor=fit.mixture.log_bayes_factor))
+            return Reading(self._totals(ExactDeviation(fit.mixture, w0), loo))
         w = fit.draws().variables["w"]
         return Reading(self._totals(SampledDeviation(w, w0), loo), identified=w.reshape(-1, w0.size).T)
 

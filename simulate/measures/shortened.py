@@ -1,14 +1,12 @@
 """The measures of any model from a sketch of its dataset, at a cost that does not grow with n."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from simulate.inference.fits import Fit
-from simulate.measures.any_model import AnyModelMeter, identified
+from simulate.measures.any_model import AnyModelMeter
 from simulate.measures.fresh import StandIn, fresh_means
-from simulate.measures.pointwise import loo_excess, pointwise
 from simulate.measures.sketch import Moments, Sketch
 from simulate.measures.totals import Reading, Totals
 from simulate.models.truths import Dataset
@@ -28,22 +26,19 @@ class ShortenedMeter(AnyModelMeter):
         n = self.truth.n
         with np.errstate(invalid="ignore"):  # a draw with no density makes the row not finite, which its status says
             coefficients = sketch.skeleton.coefficients(draws)
-            moments, log_ratio = Moments.of(coefficients), span.log_ratio(draws, sketch.sample)
+            moments, (at_sample, watched) = Moments.of(coefficients), self.at_points(draws, sketch.sample, loo)
             near_mean, near_variance = moments.at(span.features(sketch.sample))
-            summed_mean, summed_variance = (
-                sketch.feature_sum @ moments.mean,
-                np.vdot(sketch.feature_gram, moments.covariance),
-            )
-            losses, variances = pointwise(log_ratio)
+            summed_mean = sketch.feature_sum @ moments.mean
+            summed_variance = np.vdot(sketch.feature_gram, moments.covariance)
             # To second order, −log E[e^l] = −E[l] − Var[l]/2.
-            loss = counts @ (losses + near_mean + near_variance / 2) - summed_mean - summed_variance / 2
-            distance = counts @ (near_mean - log_ratio.mean(axis=1)) - summed_mean
-            variance = counts @ (variances - near_variance) + summed_variance
-            excess = counts @ loo_excess(log_ratio) if loo else math.nan
+            loss = counts @ (at_sample.loss + near_mean + near_variance / 2) - summed_mean - summed_variance / 2
+            distance = counts @ (near_mean - at_sample.mean) - summed_mean
+            variance = counts @ (at_sample.variance - near_variance) + summed_variance
+            excess = counts @ at_sample.loo_excess
         fresh = fresh_means(self.truth, self.learner, draws, np.random.default_rng(self.seed), self._stand_in(moments))
         totals = Totals(loss, n * fresh.loss, n * fresh.bias, distance, n * fresh.distance, variance, excess)
         total = sketch.feature_sum @ coefficients
-        return Reading(totals, identified(log_ratio, total), total)
+        return Reading(totals, np.vstack([watched[:-1], total]), total)
 
     def _stand_in(self, moments: Moments) -> StandIn:
         def at(points: Dataset) -> Array:

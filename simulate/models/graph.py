@@ -28,7 +28,7 @@ class PriorDraws(NamedTuple):
     values: Arrays
     """The free variables and the recorded ones, with a row for each draw."""
     is_prior: bool
-    """False where a Potential, or a variable that cannot be drawn such as `pm.Flat`, makes these mere starts."""
+    """False where a Potential, a variable such as `pm.Flat`, or a scale taken from x makes these mere starts."""
 
 
 class Graph:
@@ -183,8 +183,13 @@ class Graph:
         log_prior, *values = self._prior(*self.split(position))
         return float(log_prior), dict(zip(self._kept, values, strict=True))
 
+    def values_of(self, positions: Array) -> dict[str, Array]:
+        """Those of `prior_at`, with a row for each position."""
+        values = [self.prior_at(position)[1] for position in positions]
+        return {name: np.array([one[name] for one in values]) for name in self._kept}
+
     def prior_draws(self, count: int, rng: np.random.Generator) -> PriorDraws:
-        function, is_prior = self._draws[0], self.can_draw_prior and not self.pymc.potentials
+        function, is_prior = self._draws[0], self.can_draw_prior and not (self.pymc.potentials or self.prior_sees_data)
         function.seed(rng)
         draws = [function() for _ in range(count)]
         values = {name: np.array([draw[k] for draw in draws], dtype=float) for k, name in enumerate(self._kept)}

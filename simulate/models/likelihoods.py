@@ -124,7 +124,19 @@ def _constrain(model: Model) -> Callable[[Array], Arrays]:
 def prior_pool(model: Model, count: int) -> PriorDraws:
     """Fixed draws from the prior, less any that have no prior density. They serve as starts and as proposals, which
     no mean depends on."""
+    draws = _with_density(model, graph_of(model).prior_draws(count, np.random.default_rng(0)))
+    # Hardly any draw is in order under an `ordered` transform, or within a tight Potential.
+    return draws if len(draws.positions) >= count / 8 else near_centre(model, count)
+
+
+def near_centre(model: Model, count: int) -> PriorDraws:
+    """PyMC's start, and fixed points within 1 of it that have a prior density."""
     graph = graph_of(model)
-    positions, values, is_prior = graph.prior_draws(count, np.random.default_rng(0))
-    kept = np.array([np.isfinite(row).all() and math.isfinite(graph.prior_at(row)[0]) for row in positions])
-    return PriorDraws(positions[kept], rows_of(values, kept), is_prior)
+    positions = graph.centre + np.random.default_rng(0).uniform(-1, 1, (count, graph.size)) * (np.c_[:count] > 0)
+    return _with_density(model, PriorDraws(positions, graph.values_of(positions), is_prior=False))
+
+
+def _with_density(model: Model, draws: PriorDraws) -> PriorDraws:
+    prior_at = graph_of(model).prior_at
+    kept = np.array([np.isfinite(row).all() and math.isfinite(prior_at(row)[0]) for row in draws.positions])
+    return PriorDraws(draws.positions[kept], rows_of(draws.values, kept), draws.is_prior)

@@ -65,7 +65,7 @@ def _shape(of_point: tuple[int, ...]) -> str:
 
 def _kind_of_y(model: Model) -> str:
     """The log ratio of a probability to a density has no meaning."""
-    if not model.fingerprint:
+    if isinstance(model, Regression):
         return "a continuous y"
     with pytensor_on_our_terms():
         return "a continuous y" if graph_of(model).pymc.observed_RVs[0].dtype.startswith("float") else "a discrete y"

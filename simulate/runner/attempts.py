@@ -13,7 +13,7 @@ from cachetools import LRUCache, cached
 
 from simulate.estimation.design import Stream
 from simulate.experiment.cells import Cell
-from simulate.inference.fits import Draws, Fit, Optimum
+from simulate.inference.fits import Draws, Fit, Optimum, Solved
 from simulate.inference.methods import Method
 from simulate.inference.optimisers import OPTIMISERS
 from simulate.inference.posing import Chains, Posed
@@ -118,6 +118,8 @@ def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
         return Attempt(fit, Status.OFF_SKELETON, {}, Diagnostics())
     reading = case.meter.read(fit, cell.takes(LOO))
     totals = reading.totals._replace(beta=cell.learner.beta, peak=case.peak, marginal=case.marginal)
+    if isinstance(fit, Solved):
+        totals = totals._replace(log_bayes_factor=fit.mixture.log_bayes_factor)
     if cell.takes(DIC):
         totals = totals._replace(distance_at_mean=distance_at_mean(fit, case.meter))
     measures = {measure.name: float(measure.value(totals)) for measure in cell.measures}

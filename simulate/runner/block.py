@@ -54,8 +54,8 @@ def prepare(cell: Cell, replication: int, shorten: bool = True) -> tuple[Dataset
     on_skeleton = sketch if shortcuts.fits_skeleton else None
     weighted = on_skeleton.weighted_points() if on_skeleton else None
     # A regression's truth is a w, and no value of its own variables.
-    is_own_truth = learner.identity() == cell.model.identity() and not isinstance(learner, Regression)
-    values, fresh = truth.values if is_own_truth else None, cell.seeds(Stream.FRESH_POINTS, replication)
+    values = learner.true_values(cell.n) if cell.learner.has_truth and not isinstance(learner, Regression) else None
+    fresh = cell.seeds(Stream.FRESH_POINTS, replication)
     meter = meter_for(truth, learner, dataset, cell.engine.closed_form, fresh, sketch)
     posed = pose(cell.learner, cell.engine, dataset, values, weighted)
     case = Case(replication, posed, meter, controls, on_skeleton=on_skeleton)

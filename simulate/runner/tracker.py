@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
     means: Means
     diagnostics: Diagnostics
     design: str
-    """The one that was used: `independent` too where no surrogate could be had."""
+    """The one that was used: `independent` too where no unfitted datasets corrected the means."""
 
 
 class Tracker:
@@ -76,7 +76,7 @@ class Tracker:
         excess = float(np.max(means.se[:2])) / (self._target_se or 1)
         # With a row that is not finite there is no mean, and more rows cannot bring one.
         if self.count == self._cap or (self.count >= FLOOR and not excess > 1):
-            design = self.cell.design if block.controls.size else "independent"
+            design = self.cell.design if self.cell.design == "sobol" or self._tally.uses_controls else "independent"
             met = None if self._target_se is None else excess <= 1
             self.outcome = Outcome(
                 self.cell, self._names, self.count, self._failed, met, means, self._diagnostics, design

@@ -1,6 +1,5 @@
 """A results folder: whose it is, who is using it, and whether a run may go on in it."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -94,10 +93,7 @@ def _difference(of_blocks: Manifest | None, of_tables: Manifest | None, wanted: 
             return f"another experiment (it has the cell {description}, and this run does not)"
         if fingerprint != wanted["cells"].get(description, fingerprint):
             cause = "or its data has been edited since" + ", or the libraries have changed" * bool(other_versions)
-            models = " or ".join(
-                dict.fromkeys([description.split()[0], *re.findall(r", learner=([^ ,]+)", description)])
-            )
-            return f"another experiment (the model {models} {cause})"
+            return f"another experiment (the model of the cell {description} {cause})"
     return ""
 
 

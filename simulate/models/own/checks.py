@@ -5,6 +5,7 @@ import numbers
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 
 import numpy as np
 
@@ -37,8 +38,8 @@ def adopted(own: OwnModel, sizes: Sequence[int], learning: Declaration | None = 
         with _shapes_blamed(graph, own):
             probe = Probe(graph)
             _check_points_are_apart(probe, own, None if learning else model.true_values(PROBE))
-        if not learning:
-            check_near_truth(probe, model.true_values(max(sizes)))
+        for values in islice(probe.meaningful(), 1) if learning else [model.true_values(max(sizes))]:
+            check_near_truth(probe, values)
         size = max(graph.x[0].size, graph.y[0].size)
         return model.model_copy(update={"digest": probe.fingerprint(), "numbers_in_point": size})
 

@@ -40,6 +40,15 @@ class Probe:
         draws = self.graph.prior_draws(_TRIED, np.random.default_rng(0)).values
         return [self.graph.prior_at(self.graph.centre)[1], *(rows_of(draws, k) for k in range(_TRIED))]
 
+    def meaningful(self) -> Iterator[Arrays]:
+        """Those of the values that give every point a distribution."""
+        rng = np.random.default_rng(0)
+        x = self.graph.inputs(MOST_INPUTS, rng)
+        for values in self.anywhere:
+            with suppress(ValueError):
+                if np.isfinite(self.log_likelihood(values, x, self.graph.draw_y(values, x, rng))).all():
+                    yield values
+
     def fingerprint(self) -> str:
         """Changes with the inputs or the density, through whatever global, import or data file; and with nothing else.
 
@@ -47,7 +56,12 @@ class Probe:
         machine do not.
         """
         return digest(
-            [*self._inputs_drawn(), *self._numbers(), *sorted(_parts([self.graph.prior_graph, self._pointwise]))]
+            [
+                repr(self.graph.names),
+                *self._inputs_drawn(),
+                *self._numbers(),
+                *sorted(_parts([self.graph.prior_graph, self._pointwise])),
+            ]
         )
 
     def _inputs_drawn(self) -> Iterator[Array]:
