@@ -45,7 +45,7 @@ def test_the_tables_have_their_columns_and_agree_with_each_other(original):
     assert list(summary.columns) == [
         *["cell", "model", "dim", "distance", "basis", "prior", "n", "sampler", "design"],
         *["replications", "failed", "target_met"],
-        *(measure + suffix for measure in measures for suffix in ("", "_se", "_raw", "_theory")),
+        *(measure + suffix for measure in measures for suffix in ("", "_se", "_sd", "_raw", "_theory")),
         *diagnostics,
     ]
     assert summary["design"].tolist() == ["independent", "sobol"]

@@ -58,6 +58,19 @@ def test_the_fingerprint_follows_the_density_and_the_data_and_nothing_else(tmp_p
     assert (before == after) == same
 
 
+def test_one_entry_of_a_large_constant_changes_the_key_of_the_compiled_code():
+    table = np.zeros(100_000)
+
+    class Lookup(own.Frequency):
+        def learner(self, x, y):
+            shift = pm.math.constant(table)[(abs(x) * 99_999).astype(int)]
+            pm.Normal("y", x * pm.Normal("a") + pm.Normal("b") + shift, 1, observed=y)
+
+    before = cell_of(Lookup, n=50).target.key
+    table[777] = 1
+    assert cell_of(Lookup, n=50).target.key != before
+
+
 def test_a_global_or_one_row_of_data_changes_the_fingerprint():
     widths, table = [1], np.arange(5000.0)
 

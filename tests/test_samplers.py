@@ -80,12 +80,12 @@ def test_fits_in_lockstep_as_on_a_gpu_are_the_same_fits():
     assert np.asarray(together[0]["w"]) == pytest.approx(np.asarray(each[0]["w"]), rel=1e-4)
 
 
-@pytest.mark.parametrize("key", ["doubling", None])
-def test_compiled_code_is_kept_and_made_again_after_any_damage(tmp_path, monkeypatch, key):
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_compiled_code_is_kept_and_made_again_after_any_damage(tmp_path, monkeypatch, is_ours):
     monkeypatch.setenv("SIMULATE_CACHE", str(tmp_path))
 
     def doubled():
-        assert cache.compiled(lambda: lambda x: 2 * x, [np.ones(2)], key)(np.ones(2)).tolist() == [2, 2]
+        assert cache.compiled(lambda: lambda x: 2 * x, [np.ones(2)], "doubling", is_ours)(np.ones(2)).tolist() == [2, 2]
         (path,) = tmp_path.iterdir()
         return path, path.stat().st_ino
 
@@ -99,11 +99,11 @@ def test_compiled_code_is_kept_and_made_again_after_any_damage(tmp_path, monkeyp
         assert path.read_bytes() != damaged
 
 
-def test_code_with_no_key_is_told_apart_by_every_constant(tmp_path, monkeypatch):
+def test_a_users_code_is_told_apart_by_its_program_even_under_one_key(tmp_path, monkeypatch):
     monkeypatch.setenv("SIMULATE_CACHE", str(tmp_path))
-    for last in (1.0, 2.0):
-        table = np.append(np.arange(100_000.0), last)
-        assert cache.compiled(lambda table=table: lambda x: x * table, [np.ones(1)])(np.ones(1))[-1] == last
+    for factor in (1.0, 2.0):
+        function = cache.compiled(lambda factor=factor: lambda x: x * factor, [np.ones(1)], "scaling", is_ours=False)
+        assert function(np.ones(1))[0] == factor
 
 
 @pytest.mark.slow

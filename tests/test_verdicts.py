@@ -180,7 +180,7 @@ def test_a_wrong_theory_disagrees(outcomes, monkeypatch, shift):
         regular = {"lambda": model.dim, "mu": -model.dim}
         return regular if shift == "regular" else {key: value + shift for key, value in known(model).items()}
 
-    monkeypatch.setattr(comparison, "known", wrong)
+    monkeypatch.setattr(comparison, "known_of", lambda learner: wrong(learner.model))
     assert verdicts(outcomes) == {("disagrees", "")}
 
 

@@ -27,13 +27,13 @@ class BlackJax(Sampler):
 
         # On a CPU, fits in lockstep would each wait for the deepest tree; a GPU gains more than that by width.
         lockstep = jax.default_backend() != "cpu"
-        key = f"nuts {target.key} {tuning}" if target.is_ours else None
+        key = f"nuts {target.key} {tuning}"
         function: Function | None = None
 
         def fit(problems: Sequence[Problem]) -> list[Fit]:
             nonlocal function
             arguments = stacked(problems, tuning.batch)
-            function = function or compiled(lambda: batched(target, tuning, lockstep), arguments, key)
+            function = function or compiled(lambda: batched(target, tuning, lockstep), arguments, key, target.is_ours)
             variables, diverging = jax.device_get(function(*arguments))
             return [Draws({name: variables[name][k] for name in variables}, diverging[k]) for k in range(len(problems))]
 

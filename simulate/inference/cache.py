@@ -20,11 +20,11 @@ type Function = Callable[..., Any]
 _CHECKSUM = hashlib.sha256().digest_size
 
 
-def compiled(build: Callable[[], Function], example: Sequence[object], key: str | None = None) -> Function:
+def compiled(build: Callable[[], Function], example: Sequence[object], key: str, is_ours: bool = True) -> Function:
     """The JAX function that `build` makes, compiled for arguments like `example`.
 
-    `key` must name all that the function depends on beside this package's source. Without one, as for a user's model,
-    the function is traced, and the traced program is the key.
+    `key` must name all that the function depends on beside this package's source. For a user's model it holds the
+    fingerprint, and the traced program joins it. That alone would not do, as its text leaves out large constants.
 
     The machine code itself is kept. `jax.export` would be portable, but its programs sample 1.6 times slower.
     """
@@ -34,7 +34,7 @@ def compiled(build: Callable[[], Function], example: Sequence[object], key: str 
 
     lowered = cache(lambda: jax.jit(build()).lower(*example))
     shapes = jax.tree.map(lambda values: (values.shape, values.dtype), tuple(example))
-    name = _digest(key or (lowered().as_text(), lowered().out_tree), shapes, _toolchain())
+    name = _digest(key, is_ours or lowered().as_text(), shapes, _toolchain())
     path = Path(os.environ.get("SIMULATE_CACHE") or platformdirs.user_cache_dir("simulate"), f"{name}.code")
     if code := _read(path):
         machine_code, inputs, outputs = pickle.loads(code)

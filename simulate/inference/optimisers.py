@@ -83,14 +83,16 @@ class Optimiser(Sampler):
         start_jax()
         import jax
 
-        key = f"{type(self).__name__} {target.key} {tuning}" if target.is_ours else None
+        key = f"{type(self).__name__} {target.key} {tuning}"
         function: Function | None = None
         may_run_away = self.may_run_away(target)
 
         def fit(problems: Sequence[Problem]) -> list[Fit]:
             nonlocal function
             arguments = stacked(problems, tuning.batch)
-            function = function or compiled(lambda: over_batch(self._single(target, tuning)), arguments, key)
+            function = function or compiled(
+                lambda: over_batch(self._single(target, tuning)), arguments, key, target.is_ours
+            )
             found = jax.device_get(function(*arguments))
             return [
                 _optimum(jax.tree.map(lambda values, k=k: values[k], found), may_run_away) for k in range(len(problems))

@@ -125,7 +125,7 @@ def _covariance(cloud: Array) -> Array:
 
 @cached(LRUCache(16), key=lambda target, example: target.key)
 def _moves(target: Target, example: Sequence[object]) -> Function:
-    return compiled(lambda: _build_moves(target), example, f"tempering {target.key}" if target.is_ours else None)
+    return compiled(lambda: _build_moves(target), example, f"tempering {target.key}", target.is_ours)
 
 
 def _build_moves(target: Target) -> Function:
