@@ -38,8 +38,12 @@ def test_an_example_runs(tmp_path, language, code):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
 @pytest.mark.parametrize("name", re.search(r"EXPERIMENTS := (.*)", (ROOT / "Makefile").read_text())[1].split())
@@ -47,3 +51,8 @@ def test_the_committed_results_are_those_of_their_experiment(name):
     results, experiment = simulate.load(ROOT / "results" / name), plan(ROOT / f"experiments/{name}.toml", None, {})
     assert results.manifest["experiment"] == experiment.record()
     assert len(results.summary) == len(experiment.cells)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/*.toml")), ids=lambda path: path.stem)
+def test_an_experiment_is_valid(path):
+    assert plan(path, None, {}).cells
