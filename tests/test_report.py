@@ -96,7 +96,7 @@ def run(*models, n=(1000,), extra=(), se=0.01):
     experiment = {"seed": 1, "n": list(n), "replications": 512, "target_se": None, "sampler": "blackjax"}
     experiment |= {"design": "sobol", "loo": "two_n_LOO" in extra, "model": list(models)}
     manifest = {"format": 1, "experiment": experiment, "versions": {"singular-simulate": "0.1.0", "numpy": "2.5"}}
-    manifest["cells"] = {}
+    manifest["cells"] = dict.fromkeys(map(str, range(len(cells))), "")
     return pd.DataFrame(cells), pd.DataFrame(limits), manifest
 
 

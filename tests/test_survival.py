@@ -16,7 +16,7 @@ import simulate
 
 pytestmark = pytest.mark.slow
 
-RUN = "run --dim 2 --distance 0,3 --n 30,300 --target-se 0.008"
+RUN = "run --dim 2 --distance 0,3 --n 30,300 --target-se 0.005"
 
 
 def wait_for(condition, seconds=90):

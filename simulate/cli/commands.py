@@ -1,5 +1,6 @@
 """The `simulate` command: flags in, tables out. Heavy imports wait inside the commands that need them."""
 
+import logging
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -189,6 +190,9 @@ def replay(
 
 
 def main() -> None:
+    # Dask logs a lost scheduler with tracebacks, beside the error that we raise for it.
+    for name in ("distributed.client", "distributed.core", "distributed.batched", "tornado.application"):
+        logging.getLogger(name).disabled = True
     with guarded_streams(), warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:

@@ -1,6 +1,5 @@
 """Where blocks run: a pool of processes on this machine, or a Dask cluster."""
 
-import logging
 import os
 import warnings
 from collections.abc import Callable, Iterator
@@ -124,25 +123,12 @@ def executor(workers: int, scheduler: Any = None) -> Iterator[Executor]:
         yield chosen
 
 
-@contextmanager
-def _connect(address: str) -> Iterator[Any]:
-    """A client of our own. It would log each lost connection with a traceback, beside the error that we raise."""
+def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
         raise InputError('a scheduler needs Dask: install the extra, as in pip install ".[dask]"') from None
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
     try:
-        with _client(Client, address) as client:
-            yield client
-    finally:
-        logger.setLevel(level)
-
-
-def _client(kind: Callable[..., Any], address: str) -> Any:
-    try:
-        return kind(address, timeout=10, set_as_default=False)
+        return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach the scheduler {address!r} ({one_line(error)})") from None

@@ -72,7 +72,9 @@ class Schedule:
         cell = task.tracker.cell
         try:
             block = future.result()
-        except (Exception, CancelledError) as error:
+        except CancelledError as error:
+            raise RunError("the scheduler was lost, or cancelled the work") from error
+        except Exception as error:
             if not self._executor.lost(error):
                 raise RunError(f"a block of cell {cell.index} could not be run ({one_line(error)})") from error
             if task.losses == MAX_LOSSES:
