@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 EXPERIMENTS := figures convergence crossing invariance theorem1 hierarchy selection textbook tutorial learners criteria
-COEFFICIENTS := coefficients built-in-coefficients
+COEFFICIENTS := coefficients factor-analysis built-in-coefficients network-coefficients
 
 .PHONY: run test test-slow lint wheel lowest paper bench timings error_bars install pins
 

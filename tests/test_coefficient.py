@@ -6,8 +6,9 @@ import tomllib
 
 import coefficient_models as models
 import numpy as np
+import pandas as pd
 import pytest
-from conftest import ROOT, cell_of, command
+from conftest import REFERENCE, ROOT, cell_of, command
 
 import simulate
 from simulate.geometry import tasks
@@ -94,6 +95,12 @@ def test_the_committed_coefficients_are_those_of_their_experiment(name):
     page = (ROOT / "docs/coefficient.md").read_text()
     for row in results.coefficients.itertuples():
         assert f"| {row.rlct:.3f} | {row.rlct_low:.3f} to {row.rlct_high:.3f} |" in page
+
+
+def test_the_examples_declare_the_published_values():
+    declared = pd.concat(simulate.load(ROOT / "results" / name).coefficients for name in PUBLISHED)["rlct_theory"]
+    for known in pd.read_csv(REFERENCE / "coefficients.csv")["rlct"]:
+        assert np.isclose(declared, known, atol=1e-5).any()
 
 
 @pytest.mark.slow
