@@ -11,8 +11,8 @@ import pytest
 from conftest import REFERENCE, ROOT, cell_of, command
 
 import simulate
-from simulate.geometry import tasks
-from simulate.geometry.tracks import SIZES, Effort, Ending
+from simulate.geometry.coefficient import tasks
+from simulate.geometry.coefficient.tracks import SIZES, CurveEnd, Effort
 
 PUBLISHED = re.search(r"COEFFICIENTS := (.*)", (ROOT / "Makefile").read_text())[1].split()
 TABLES = ("coefficients.csv", "curve.csv")
@@ -79,12 +79,12 @@ def one_track(model):
 
 @pytest.mark.slow
 def test_a_kink_is_noticed():
-    assert one_track(models.Hinge).ending is Ending.KINKED
+    assert one_track(models.Hinge).ending is CurveEnd.KINKED
 
 
 def test_rounding_ends_the_curve_before_it_bends_it():
     track = one_track(models.Sure)
-    assert track.ending is Ending.ROUNDING
+    assert track.ending is CurveEnd.ROUNDING
     assert track.slope[4 : track.length] == pytest.approx(1, abs=0.15)  # one point's error is about 0.035
 
 
@@ -143,4 +143,4 @@ def test_vague_priors_do_not_lose_the_truth():
 
 @pytest.mark.slow
 def test_mass_that_no_point_reaches_is_noticed():
-    assert one_track(models.Hidden).ending is Ending.KINKED
+    assert one_track(models.Hidden).ending is CurveEnd.KINKED

@@ -13,15 +13,15 @@ from hypothesis import strategies as st
 from scipy import integrate
 
 from simulate.comparison.coefficients import judge_coefficient
-from simulate.geometry import kernels, move, reweighting
-from simulate.geometry.annealing import Start, anneal
-from simulate.geometry.interval import Fit
-from simulate.geometry.landscape import Landscape
-from simulate.geometry.rounds import Coefficient, Size, conclude, needs_more
-from simulate.geometry.shape import shape_of
-from simulate.geometry.skeleton import Points, skeleton_of
-from simulate.geometry.tracks import LOG_SIZES, SIZES, Effort, Ending, Track
-from simulate.geometry.warp import Warp
+from simulate.geometry.coefficient import kernels, move, reweighting
+from simulate.geometry.coefficient.annealing import Start, anneal
+from simulate.geometry.coefficient.few_squares import Points, squares_of
+from simulate.geometry.coefficient.interval import Interval
+from simulate.geometry.coefficient.landscape import Landscape
+from simulate.geometry.coefficient.rounds import Coefficient, Size, conclude, needs_more
+from simulate.geometry.coefficient.shape import shape_of
+from simulate.geometry.coefficient.tracks import LOG_SIZES, SIZES, CurveEnd, Effort, Track
+from simulate.geometry.coefficient.warp import Warp
 from simulate.models.convergence import REGULAR, Tabulated
 from simulate.report.coefficients import simplest_fraction
 
@@ -110,7 +110,7 @@ def test_the_annealing_and_its_reweighting_give_the_free_energy():
 def test_a_residual_is_the_signed_root_of_its_points_divergence():
     import jax.numpy as jnp
 
-    from simulate.geometry.points import signed_root
+    from simulate.geometry.coefficient.points import signed_root
     from simulate.models.tensors import start_jax
 
     start_jax()
@@ -122,20 +122,20 @@ def test_a_residual_is_the_signed_root_of_its_points_divergence():
     assert signed_root(log_p, log_q, 0.0).tolist() == pytest.approx([math.sqrt(2), -math.inf, 0, math.sqrt(2)])
 
 
-def test_a_skeleton_has_the_k_of_all_its_points():
+def test_a_squares_has_the_k_of_all_its_points():
     rng = np.random.default_rng(3)
     x = rng.uniform(-1, 1, 500)
     seen, fresh = (np.tanh(np.outer(rng.normal(size=200), x)) * 10 ** rng.uniform(-8, 0, (200, 1)) for _ in range(2))
-    skeleton = skeleton_of(Points(np.arange(500), x, x, x), seen / math.sqrt(500), 20, thrifty=True)
-    assert len(skeleton.weights) < 20
-    few = fresh[:, skeleton.points.x] @ skeleton.weights
+    squares = squares_of(Points(np.arange(500), x, x, x), seen / math.sqrt(500), 20, thrifty=True)
+    assert len(squares.weights) < 20
+    few = fresh[:, squares.points.x] @ squares.weights
     assert (few**2).sum(axis=1) == pytest.approx((fresh**2).mean(axis=1), rel=1e-3, abs=0)
 
 
-def tracks_of(slope, seed=0, bias=0.0, ending=Ending.COMPLETE):
-    """Two rounds, with noise as correlated and as large as that of a small model's runs."""
+def tracks_of(slope, seed=0, bias=0.0, ending=CurveEnd.COMPLETE, rounds=2):
+    """With noise as correlated and as large as that of a small model's runs."""
     rng, tracks = np.random.default_rng(seed), []
-    for moves in [3] * 4 + [6] * 4:
+    for moves in np.repeat(3 * 2 ** np.arange(rounds), 4).tolist():
         noise = np.convolve(rng.standard_normal(len(SIZES) + 3), np.full(4, 0.5), "valid") * 0.04 / math.sqrt(moves)
         tracks.append(Track(LOG_SIZES, slope + noise + bias / moves, ending, moves))
     return tracks
@@ -158,7 +158,14 @@ def test_the_interval_is_narrow_and_covers(slope, rlct, multiplicity):
     assert sum(not fit.low <= rlct <= fit.high for fit in fits) <= 1  # at 99%, two have a chance under 2%
     assert sum(not fit.multiplicity_low <= multiplicity <= fit.multiplicity_high for fit in fits) <= 1
     assert np.median([fit.half_width for fit in fits]) < 0.06
-    assert np.median([fit.multiplicity for fit in fits]) == multiplicity or rlct == 5 / 12
+
+
+@pytest.mark.parametrize("name", ["regular", "logarithm", "two logarithms"])
+def test_the_best_multiplicity_is_the_true_one_once_the_rounds_stop(name):
+    slope, _, multiplicity = CURVES[name]
+    runs = ((tracks_of(slope, seed, rounds=rounds) for rounds in range(2, 9)) for seed in range(11))
+    last = (next(tracks for tracks in growing if not needs_more(tracks, Size(3, 1))) for growing in runs)
+    assert np.median([conclude(tracks, 3).fit.multiplicity for tracks in last]) == multiplicity
 
 
 def test_a_slope_that_still_moves_has_no_limit():
@@ -177,7 +184,7 @@ def test_too_little_mixing_counts_as_error_and_asks_for_more():
     assert not needs_more(tracks_of(RISE), Size(4, 10))
 
 
-@pytest.mark.parametrize("ending", [Ending.KINKED, Ending.LOST, Ending.STUCK])
+@pytest.mark.parametrize("ending", [CurveEnd.KINKED, CurveEnd.LOST, CurveEnd.STUCK])
 def test_one_faulty_run_withholds_the_coefficient(ending):
     tracks = tracks_of(RISE)
     found = conclude([*tracks[:-1], tracks[-1]._replace(ending=ending)], 4)
@@ -197,7 +204,7 @@ def test_one_faulty_run_withholds_the_coefficient(ending):
     ],
 )
 def test_the_verdict(low, high, theory, verdict):
-    fit = Fit((low + high) / 2, low, high, 1, 1.0, 1, 2, 0.0)
+    fit = Interval((low + high) / 2, low, high, 1, 1.0, 1, 2, 0.0)
     judgement = judge_coefficient(Coefficient(fit), theory, multiplicity=3)
     assert judgement.verdict == verdict
     assert "multiplicity 1 fits best, and the theory's 3 does not fit" in judgement.note

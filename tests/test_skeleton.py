@@ -11,7 +11,7 @@ from conftest import assert_mean, cell_of, rows_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulate.geometry.span import pivots
+from simulate.geometry.skeleton.span import pivots
 from simulate.inference.fits import Draws
 from simulate.measures import meter_for
 from simulate.measures.sketch import Sketch

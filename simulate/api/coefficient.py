@@ -14,7 +14,7 @@ from simulate.experiment.checks import FREE_FOR_PARAMETERS
 from simulate.experiment.plan import plan
 from simulate.experiment.settings import Settings
 from simulate.experiment.subjects import Subject, fingerprints, subjects_of
-from simulate.geometry.rounds import RUNS, Coefficient
+from simulate.geometry.coefficient.rounds import RUNS, Coefficient
 from simulate.runner.coefficients import Coefficients, refuse_large
 from simulate.runner.executors import Executor, executor, worker_count
 from simulate.runner.preflight import preflight

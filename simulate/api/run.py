@@ -17,7 +17,7 @@ from simulate.estimation.design import SCRAMBLES
 from simulate.estimation.limits import MIN_SIZES
 from simulate.experiment.plan import Experiment, plan
 from simulate.experiment.subjects import fingerprints, needs_coefficient, subjects_of
-from simulate.geometry.rounds import RUNS
+from simulate.geometry.coefficient.rounds import RUNS
 from simulate.runner.block import rows_in, saved_blocks
 from simulate.runner.executors import executor, worker_count
 from simulate.runner.preflight import preflight

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from simulate.comparison.known import known, limits_of
 from simulate.comparison.verdicts import Judgement, Verdict
 from simulate.experiment.subjects import Subject
-from simulate.geometry.interval import Fit
-from simulate.geometry.rounds import Coefficient, tolerance
+from simulate.geometry.coefficient.interval import Interval
+from simulate.geometry.coefficient.rounds import Coefficient, tolerance
 from simulate.storage.tables import Row
 from simulate.values import as_field
 
@@ -60,7 +60,7 @@ def judge_coefficient(coefficient: Coefficient, rlct: float, multiplicity: float
     return Judgement(verdict, "; ".join(filter(None, [reason, best, coefficient.remark])))
 
 
-def _verdict(fit: Fit, theory: float) -> Judgement:
+def _verdict(fit: Interval, theory: float) -> Judgement:
     if math.isnan(theory):
         return Judgement(Verdict.INCONCLUSIVE, "no theory to compare with")
     if not fit.low <= theory <= fit.high:

@@ -15,9 +15,9 @@ from simulate.comparison.verdicts import Claimed, Judgement, Verdict, is_vague, 
 from simulate.estimation.limits import Limit, Series, extrapolate
 from simulate.experiment.cells import Cell
 from simulate.experiment.subjects import Subject, needs_coefficient
-from simulate.geometry.interval import LEVEL, Fit
-from simulate.geometry.rounds import Coefficient
-from simulate.geometry.shape import shape_of
+from simulate.geometry.coefficient.interval import LEVEL, Interval
+from simulate.geometry.coefficient.rounds import Coefficient
+from simulate.geometry.coefficient.shape import shape_of
 from simulate.inference.posing import Learner
 from simulate.measures.catalogue import RLCT
 from simulate.models.convergence import Convergence
@@ -93,7 +93,7 @@ def _without_limit(name: str) -> Row:
     return {"measure": name, **numbers, "verdict": Verdict.INCONCLUSIVE, "note": _NO_LIMIT, "limit_from": None}
 
 
-def _limit_without_data(fit: Fit, theory: float, judgement: Judgement) -> Row:
+def _limit_without_data(fit: Interval, theory: float, judgement: Judgement) -> Row:
     """The interval is lopsided: `half_width` is its longer arm, and `limit_se` is that of a normal one as wide."""
     row = {"measure": RLCT.name, "limit": fit.rlct, "limit_se": fit.half_width / NormalDist().inv_cdf((1 + LEVEL) / 2)}
     row |= {"half_width": max(fit.high - fit.rlct, fit.rlct - fit.low), "theory": theory}

@@ -10,8 +10,8 @@ from itertools import islice, takewhile
 
 import numpy as np
 
-from simulate.geometry.pilot import Pilot
-from simulate.geometry.span import RUN, orthonormalised, pivots
+from simulate.geometry.skeleton.pilot import Pilot
+from simulate.geometry.skeleton.span import RUN, orthonormalised, pivots
 from simulate.models.likelihoods import rows_of
 from simulate.models.truths import Dataset
 from simulate.values import Array

@@ -33,7 +33,7 @@ class Of(Enum):
         return {Of.ANY_LEARNER: True, Of.ANY_POSTERIOR: is_posterior, Of.PLAIN_BAYES: learner.is_plain_bayes}[self]
 
 
-class Limit(NamedTuple):
+class InTheLimit(NamedTuple):
     """The limit of a measure's mean as n grows, as a·λ + b·μ in the paper's two coefficients."""
 
     of_lambda: float = 0
@@ -47,7 +47,7 @@ class Measure(NamedTuple):
     """Its name in figures, on the page and in the terminal."""
     meaning: str
     value: Callable[[Totals], float]
-    limit: Limit | None = None
+    limit: InTheLimit | None = None
     needs: Needs = Needs.NOTHING
     is_share: bool = False
     """A mean of zeros and ones, which control variates could push out of [0, 1]."""
@@ -63,21 +63,21 @@ GENERALIZATION = Measure(
     "2nG",
     "2n times the generalization error: the Kullback distance from the truth to the fit's prediction of a fresh point",
     lambda totals: 2 * totals.fresh_loss,
-    Limit(of_lambda=1),
+    InTheLimit(of_lambda=1),
 )
 TRAINING = Measure(
     "two_n_T",
     "2nT",
     "2n times the training error: the same log ratio of truth to prediction, averaged over the training points",
     lambda totals: 2 * totals.training_loss,
-    Limit(of_mu=1),
+    InTheLimit(of_mu=1),
 )
 WAIC = Measure(
     "two_n_WAIC",
     "WAIC",
     "the widely applicable information criterion, which estimates 2nG from the training points",
     lambda totals: 2 * (totals.training_loss + totals.beta * totals.variance),
-    Limit(of_lambda=1),
+    InTheLimit(of_lambda=1),
     of=Of.ANY_POSTERIOR,
     is_criterion=True,
 )
@@ -86,7 +86,7 @@ LOO = Measure(
     "LOO",
     "leave-one-out cross-validation, which estimates 2nG from the training points",
     lambda totals: WAIC.value(totals) + 2 * totals.loo_excess,
-    Limit(of_lambda=1),
+    InTheLimit(of_lambda=1),
     Needs.LOO,
     of=Of.PLAIN_BAYES,
     is_criterion=True,
@@ -96,7 +96,7 @@ RLCT = Measure(
     "rlct",
     "the learning coefficient (real log canonical threshold), which is half the parameters in a regular model",
     lambda totals: totals.beta * (totals.fresh_distance + totals.training_distance) / 2,
-    Limit(of_lambda=1 / 2),
+    InTheLimit(of_lambda=1 / 2),
     of=Of.ANY_POSTERIOR,
 )
 NU = Measure(
@@ -104,7 +104,7 @@ NU = Measure(
     "ν",
     "the singular fluctuation: half the posterior variance of the log-likelihood, summed over the training points",
     lambda totals: totals.beta * totals.variance / 2,
-    Limit(of_lambda=1 / 4, of_mu=-1 / 4),
+    InTheLimit(of_lambda=1 / 4, of_mu=-1 / 4),
     of=Of.ANY_POSTERIOR,
 )
 LOG_BAYES_FACTOR = Measure(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.geometry.span import RUN
-from simulate.geometry.weighted_points import Skeleton
+from simulate.geometry.skeleton.span import RUN
+from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference.posing import WeightedPoints
 from simulate.models.likelihoods import count_of, rows_of
 from simulate.models.truths import Dataset

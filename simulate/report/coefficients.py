@@ -10,7 +10,7 @@ import pandas as pd
 
 from simulate.comparison.coefficients import COEFFICIENTS, CURVE
 from simulate.comparison.facts import KnownFacts
-from simulate.geometry.interval import LEVEL
+from simulate.geometry.coefficient.interval import LEVEL
 from simulate.report import text
 from simulate.report.blocks import MAX_ROWS, Column, Paragraph, Section, Table
 from simulate.report.run import NO_THEORY, Run

@@ -12,9 +12,9 @@ import numpy as np
 from simulate.bounds import MAX_PARAMETERS
 from simulate.errors import InputError, RunError, one_line
 from simulate.experiment.subjects import Subject
-from simulate.geometry import tasks
-from simulate.geometry.rounds import RUNS, Coefficient, Size, conclude, effort, needs_more
-from simulate.geometry.tracks import Ending, Track
+from simulate.geometry.coefficient import tasks
+from simulate.geometry.coefficient.rounds import RUNS, Coefficient, Size, conclude, effort, needs_more
+from simulate.geometry.coefficient.tracks import CurveEnd, Track
 from simulate.runner.executors import Executor, result_of
 from simulate.runner.schedule import MAX_LOSSES
 from simulate.storage.blocks import BlockStore
@@ -46,10 +46,10 @@ def _steps(subject: Subject, store: BlockStore) -> Steps:
         (parameters,) = yield [partial(tasks.parameters_of, subject.model)]
         if parameters > MAX_PARAMETERS:
             return Coefficient(remark=_too_large(parameters))
-        ((skeleton, residuals),) = yield [partial(tasks.prepare, subject.model, subject.stream())]
+        ((squares, residuals),) = yield [partial(tasks.prepare, subject.model, subject.stream())]
         size = Size(parameters, residuals)
         while needs_more(tracks, size):
-            run = partial(tasks.track, subject.model, skeleton, effort(size, len(tracks) // RUNS))
+            run = partial(tasks.track, subject.model, squares, effort(size, len(tracks) // RUNS))
             tracks += yield [partial(run, subject.stream(len(tracks) + k)) for k in range(RUNS)]
             _write(subject, store, tracks, size)
     return conclude(tracks, size.parameters)
@@ -60,7 +60,7 @@ def _read(subject: Subject, store: BlockStore) -> tuple[list[Track], Size | None
         return [], None
     *columns, size = saved
     rows = zip(*columns, strict=True)
-    tracks = [Track(energy, slope, Ending[ending], int(moves)) for energy, slope, ending, moves in rows]
+    tracks = [Track(energy, slope, CurveEnd[ending], int(moves)) for energy, slope, ending, moves in rows]
     return tracks, Size(*size.tolist())
 
 
@@ -127,7 +127,7 @@ class Coefficients:
             self._advance(job)
 
     def _standing(self) -> tuple[int, int]:
-        usual = 2 + 2 * RUNS  # counting the parameters, choosing the skeleton, and two rounds
+        usual = 2 + 2 * RUNS  # counting the parameters, choosing the set of squares, and two rounds
         done = [job.done + len(job.results) for job in self._jobs]
         expected = [
             count if job.subject in self._found else max(usual, job.done + len(job.tasks))

@@ -8,9 +8,9 @@ from cachetools import LRUCache, cached
 from simulate.estimation.design import Stream
 from simulate.estimation.surrogate import Surrogate
 from simulate.experiment.cells import Cell
-from simulate.geometry.pilot import pilot_of
-from simulate.geometry.span import LogRatio
-from simulate.geometry.weighted_points import Skeleton
+from simulate.geometry.skeleton.pilot import pilot_of
+from simulate.geometry.skeleton.span import LogRatio
+from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference.methods import Method
 from simulate.measures.sketch import Sketch
 from simulate.models.graph import graph_of

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from simulate.measures.catalogue import RLCT, Limit, Measure
+from simulate.measures.catalogue import RLCT, InTheLimit, Measure
 from simulate.report import text
 from simulate.report.figures import canvas
 from simulate.report.figures.canvas import BARS, DASHED, GUIDE, THEORY, Chart, Style
@@ -103,7 +103,7 @@ def _lines(run: Run, curve: Curve, along: str, measure: Measure) -> dict[str, tu
     return lines
 
 
-def _theorem(name: str, dim: int, low: float, high: float, limit: Limit) -> tuple[Floats, Floats]:
+def _theorem(name: str, dim: int, low: float, high: float, limit: InTheLimit) -> tuple[Floats, Floats]:
     distance, lam, mu = _coefficients(name, dim, low, high)
     return distance, limit.of_lambda * lam + limit.of_mu * mu
 

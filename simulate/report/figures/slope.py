@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from simulate.comparison.coefficients import column_of
-from simulate.geometry.interval import LEVEL
+from simulate.geometry.coefficient.interval import LEVEL
 from simulate.measures.catalogue import RLCT
 from simulate.report import text
 from simulate.report.coefficients import Found

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulate.geometry.rounds import Coefficient
+from simulate.geometry.coefficient.rounds import Coefficient
 from simulate.models.convergence import REGULAR, Convergence, Tabulated, Term
 
 FAR = 0.25

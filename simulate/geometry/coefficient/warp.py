@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from simulate.geometry.landscape import Landscape, Particles
+from simulate.geometry.coefficient.landscape import Landscape, Particles
 from simulate.values import Array
 
 TINY = 1e-12

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.geometry.landscape import Landscape, Particles
-from simulate.geometry.move import move, rounding
-from simulate.geometry.scales import Scales
-from simulate.geometry.warp import Warp
+from simulate.geometry.coefficient.landscape import Landscape, Particles
+from simulate.geometry.coefficient.move import move, rounding
+from simulate.geometry.coefficient.scales import Scales
+from simulate.geometry.coefficient.warp import Warp
 from simulate.values import Array
 
 PROBES = 32

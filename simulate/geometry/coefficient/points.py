@@ -13,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.special import logsumexp
 
-from simulate.geometry.batches import batched
-from simulate.geometry.skeleton import Points
+from simulate.geometry.coefficient.batches import batched
+from simulate.geometry.coefficient.few_squares import Points
 from simulate.models.graph import Graph
 from simulate.models.tensors import Traced
 from simulate.values import Array, Arrays

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from simulate.geometry.tracks import SIZES
+from simulate.geometry.coefficient.tracks import SIZES
 from simulate.values import Array
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.geometry.forms import Forms, forms_over
-from simulate.geometry.tracks import LOG_SIZES, Track
+from simulate.geometry.coefficient.forms import Forms, forms_over
+from simulate.geometry.coefficient.tracks import LOG_SIZES, Track
 from simulate.values import Array
 
 LEVEL = 0.99
@@ -26,7 +26,7 @@ POSSIBLE = 0.001
 """The range of the multiplicity holds each one that has at least this share."""
 
 
-class Fit(NamedTuple):
+class Interval(NamedTuple):
     rlct: float
     low: float
     high: float
@@ -65,7 +65,7 @@ class Stretch(NamedTuple):
     """The chance of a worse fit than the best form's."""
 
 
-def fit(tracks: Sequence[Track], parameters: int) -> Fit | None:
+def fit(tracks: Sequence[Track], parameters: int) -> Interval | None:
     """Nothing where too few decades of n follow any form. The tracks have two numbers of moves."""
     length = min(track.length for track in tracks)
     moves = np.array([track.moves for track in tracks], dtype=float)
@@ -105,7 +105,7 @@ def _stretch(slopes: Array, moves: Array, forms: Forms) -> Stretch:
     return Stretch(forms, limits, evidence / evidence.sum(), math.sqrt(widening / (ones @ ones)), change, p_value)
 
 
-def _combined(first: Stretch, later: Stretch, degrees: int) -> Fit:
+def _combined(first: Stretch, later: Stretch, degrees: int) -> Interval:
     """The mean and the quantiles of a mixture of Student's t, one about each form's limit."""
     from scipy.optimize import brentq
     from scipy.special import stdtr
@@ -123,7 +123,7 @@ def _combined(first: Stretch, later: Stretch, degrees: int) -> Fit:
     of_first, of_later = (np.bincount(one.forms.multiplicity, one.shares) for one in (first, later))
     possible = np.flatnonzero(np.maximum(of_first, of_later) >= POSSIBLE)
     multiplicity = int(np.argmax(of_first)), float(of_first.max()), int(possible[0]), int(possible[-1])
-    return Fit(rlct, max(low, 0), max(high, 0), *multiplicity, first.change)
+    return Interval(rlct, max(low, 0), max(high, 0), *multiplicity, first.change)
 
 
 def _noise(slopes: Array, moves: Array) -> Noise:

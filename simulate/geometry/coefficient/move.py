@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.geometry import kernels
-from simulate.geometry.landscape import Indices, Landscape, Particles, squared
+from simulate.geometry.coefficient import kernels
+from simulate.geometry.coefficient.landscape import Indices, Landscape, Particles, squared
 from simulate.values import Array
 
 TOLERANCE = 1e-3

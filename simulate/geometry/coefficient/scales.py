@@ -6,7 +6,7 @@ move draws its own from a menu, independently of the particle, and an entry is d
 
 import numpy as np
 
-from simulate.geometry.landscape import Indices
+from simulate.geometry.coefficient.landscape import Indices
 from simulate.values import Array
 
 LEVELS = 10

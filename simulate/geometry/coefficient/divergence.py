@@ -7,11 +7,11 @@ import jax
 import numpy as np
 from cachetools import LRUCache, cached
 
-from simulate.geometry.annealing import Start
-from simulate.geometry.batches import batched, with_jacobian
-from simulate.geometry.landscape import Landscape, squared
-from simulate.geometry.points import Pointwise
-from simulate.geometry.skeleton import Points, Skeleton
+from simulate.geometry.coefficient.annealing import Start
+from simulate.geometry.coefficient.batches import batched, with_jacobian
+from simulate.geometry.coefficient.few_squares import FewSquares, Points
+from simulate.geometry.coefficient.landscape import Landscape, squared
+from simulate.geometry.coefficient.points import Pointwise
 from simulate.models.graph import graph_of
 from simulate.models.model import Model
 from simulate.models.regression import Regression
@@ -38,7 +38,7 @@ type Check = Callable[[Array], Truly]
 
 
 class Divergence:
-    """The compiled functions of a model. A skeleton is an argument of them, so another of its size compiles nothing."""
+    """The compiled functions of a model. The few squares are an argument, so others as many compile nothing."""
 
     def __init__(self, model: Model) -> None:
         start_jax()
@@ -50,14 +50,14 @@ class Divergence:
         if isinstance(model, Regression):
             w0 = model.true_w(1).ravel()
 
-            def residuals(position: Traced, skeleton: Skeleton) -> Traced:
+            def residuals(position: Traced, squares: FewSquares) -> Traced:
                 return graph.deterministic("w", position).ravel() - w0
         else:
             self._centres.append(graph.position_of(model.true_values(1)))
             self.pointwise = pointwise = Pointwise(graph, model.true_values(1))
 
-            def residuals(position: Traced, skeleton: Skeleton) -> Traced:
-                return pointwise.at(position, skeleton.points) @ skeleton.weights
+            def residuals(position: Traced, squares: FewSquares) -> Traced:
+                return pointwise.at(position, squares.points) @ squares.weights
 
         self._residuals = batched(with_jacobian(residuals), CAPACITY)
 
@@ -71,8 +71,8 @@ class Divergence:
         truth, way = self._centres[-1], 10 ** rng.uniform(-6, 0, (len(prior), 1))
         return np.asarray(truth + way * (prior - truth)) if np.isfinite(truth).all() else prior[:0]
 
-    def landscape(self, skeleton: Skeleton | None) -> Landscape:
-        on_device = jax.device_put(skeleton)
+    def landscape(self, squares: FewSquares | None) -> Landscape:
+        on_device = jax.device_put(squares)
         return Landscape(self._log_prior, lambda positions: self._residuals(positions, on_device))
 
     def check(self, prior: Array, rng: np.random.Generator) -> Check:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.geometry.landscape import Indices, Landscape
-from simulate.geometry.tracks import Effort
-from simulate.geometry.walker import Walker
+from simulate.geometry.coefficient.landscape import Landscape
+from simulate.geometry.coefficient.tracks import Effort
+from simulate.geometry.coefficient.walker import Walker
+from simulate.inference.tempering import resample
 from simulate.values import Array
 
 STEP = 0.7
@@ -65,9 +66,3 @@ def _spread(energy: Array) -> float:
     """The standard deviation of t·K is about the root of its mean. It is less in particles that lag behind π_t, and
     those need short steps the most; but beyond a mean of 100 they are lost, and had better be so quickly."""
     return max(1, float(energy.std()), math.sqrt(min(float(energy.mean()), 100)))
-
-
-def resample(weights: Array, count: int, rng: np.random.Generator) -> Indices:
-    """Systematic resampling: rows in proportion to their weights, as evenly as can be."""
-    total = np.cumsum(weights)
-    return np.asarray(np.searchsorted(total, (rng.random() + np.arange(count)) / count * total[-1], side="right"))

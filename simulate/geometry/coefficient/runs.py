@@ -1,4 +1,4 @@
-"""The two tasks that a worker does for a model: choose its skeleton, and anneal on that once. Workers only."""
+"""The two tasks that a worker does for a model: choose its set of squares, and anneal on that once. Workers only."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.geometry.annealing import Stage, anneal
-from simulate.geometry.divergence import Check, Divergence, Truly, divergence_of
-from simulate.geometry.move import TOLERANCE
-from simulate.geometry.reweighting import Visit, curve_of
-from simulate.geometry.skeleton import Skeleton, skeleton_of
-from simulate.geometry.tracks import SIZES, Effort, Ending, Track
+from simulate.geometry.coefficient.annealing import Stage, anneal
+from simulate.geometry.coefficient.divergence import Check, Divergence, Truly, divergence_of
+from simulate.geometry.coefficient.few_squares import FewSquares, squares_of
+from simulate.geometry.coefficient.move import TOLERANCE
+from simulate.geometry.coefficient.reweighting import Visit, curve_of
+from simulate.geometry.coefficient.tracks import SIZES, CurveEnd, Effort, Track
 from simulate.models.model import Model
 from simulate.values import Array
 
 STARTS = 1024
 PILOT = Effort(chains=64, moves=3)
 PILOTS = 2
-"""The most trial runs. Each shows where the last skeleton was blind, and the next one is chosen to see there."""
+"""The most trial runs. Each shows where the last set of squares was blind, and the next one is chosen to see there."""
 FLATTERY = 3
-"""Where the true K of a trial run's particles is so many times the skeleton's, the next has twice the points."""
+"""Where the true K of a trial run's particles is so many times that of its few squares, the next has twice the points."""
 CHECKED = 32
 """The particles of each stage whose true K is worked out."""
 FACTOR = 20
@@ -28,7 +28,7 @@ FACTOR = 20
 MISMATCH = 0.1
 """The share of a stage's particles that need not match."""
 LAST_CHECKS = 16
-"""The end of a run is checked on so many times the points. A kink beyond the last of the skeleton's points also escapes
+"""The end of a run is checked on so many times the points. A kink beyond the last point of the few squares also escapes
 one fresh set of as many, half of the time."""
 MARGIN = 2.0
 """The factor by which the annealing goes beyond the last n of its curve."""
@@ -39,11 +39,11 @@ FAR = 1e4
 class Seen(NamedTuple):
     visit: Visit
     positions: Array
-    ending: Ending | None
+    ending: CurveEnd | None
     """What would be wrong with a curve that ended here."""
 
 
-def choose_skeleton(model: Model, seed: np.random.SeedSequence) -> Skeleton | None:
+def choose_squares(model: Model, seed: np.random.SeedSequence) -> FewSquares | None:
     """First from the prior's draws, and then from the particles of a short run. A regression needs none."""
     divergence, rng = divergence_of(model), np.random.default_rng(seed)
     if (pointwise := divergence.pointwise) is None:
@@ -54,21 +54,21 @@ def choose_skeleton(model: Model, seed: np.random.SeedSequence) -> Skeleton | No
         points, usual = pointwise.draw(positions, rng), 2 * divergence.graph.size + 6
         # Draws from a vague prior show nothing of the points that matter near the truth.
         positions, count = np.vstack([positions, divergence.around_truth(positions, rng)]), usual
-        skeleton = skeleton_of(points, pointwise.residuals(positions, points), count)
+        squares = squares_of(points, pointwise.residuals(positions, points), count)
         for _ in range(PILOTS):
-            seen = list(_stages(divergence, skeleton, PILOT, rng))
+            seen = list(_stages(divergence, squares, PILOT, rng))
             positions = np.vstack([positions, *(stage.positions[::4] for stage in seen)])
-            failed = bool(seen) and seen[-1].ending in (Ending.KINKED, Ending.LOST)
+            failed = bool(seen) and seen[-1].ending in (CurveEnd.KINKED, CurveEnd.LOST)
             misled = failed or any(_misleads(stage.visit, divergence.graph.size) for stage in seen)
             count = min(2 * count, len(points.y)) if misled else count
-            skeleton = skeleton_of(points, pointwise.residuals(positions, points), count, thrifty=count == usual)
+            squares = squares_of(points, pointwise.residuals(positions, points), count, thrifty=count == usual)
             if not misled:
                 break
-    return skeleton
+    return squares
 
 
 def _misleads(visit: Visit, parameters: int) -> bool:
-    """Whether the particles are where the skeleton makes K look small, and it is not.
+    """Whether the particles are where the set of squares makes K look small, and it is not.
 
     That matters only on the steep way down to the truth, where the slope is above any that a settled model has.
     """
@@ -76,18 +76,18 @@ def _misleads(visit: Visit, parameters: int) -> bool:
     return bool(steep and np.median(visit.truly - FLATTERY * visit.few) > 0)
 
 
-def track(model: Model, skeleton: Skeleton | None, effort: Effort, seed: np.random.SeedSequence) -> Track:
+def track(model: Model, squares: FewSquares | None, effort: Effort, seed: np.random.SeedSequence) -> Track:
     """One independent run. Its curve stops where it can no longer be trusted."""
     divergence, rng, curve = divergence_of(model), np.random.default_rng(seed), np.full((2, len(SIZES)), math.nan)
     with np.errstate(all="ignore"):
-        seen = list(_stages(divergence, skeleton, effort, rng))
-        ending = (seen[-1].ending or Ending.COMPLETE) if seen else Ending.NO_START
+        seen = list(_stages(divergence, squares, effort, rng))
+        ending = (seen[-1].ending or CurveEnd.COMPLETE) if seen else CurveEnd.NO_START
         while seen and seen[-1].ending:
             seen.pop()
         if seen and divergence.pointwise:
             checks = [divergence.check(seen[0].positions, rng) for _ in range(LAST_CHECKS)]
             while seen and _fails(seen[-1], checks):
-                ending = Ending.KINKED
+                ending = CurveEnd.KINKED
                 seen.pop()
         if seen:
             curve = np.where(seen[-1].visit.t >= MARGIN * SIZES, curve_of([stage.visit for stage in seen]), math.nan)
@@ -97,30 +97,30 @@ def track(model: Model, skeleton: Skeleton | None, effort: Effort, seed: np.rand
 
 
 def _stages(
-    divergence: Divergence, skeleton: Skeleton | None, effort: Effort, rng: np.random.Generator
+    divergence: Divergence, squares: FewSquares | None, effort: Effort, rng: np.random.Generator
 ) -> Iterator[Seen]:
     """Up to the last n, or until ten stages in a row have something wrong: a poor match at small t can pass."""
     start, troubled, last_rounding = divergence.start(STARTS, rng), 0, 0.0
     check = divergence.check(start.positions, rng)
-    for stage in anneal(divergence.landscape(skeleton), start, effort, rng):
+    for stage in anneal(divergence.landscape(squares), start, effort, rng):
         few = np.sort(rng.choice(len(stage.positions), CHECKED, replace=False))
         truly = check(stage.positions[few])
         visit = Visit(stage.t, stage.free_energy, stage.divergence, stage.divergence[few], truly.divergence)
         # Rounding grows with t, so it shows a stage ahead. A lone large error is a slow solve.
         rounded = stage.rounding > TOLERANCE / 10 and last_rounding > TOLERANCE / 300
-        ending, last_rounding = Ending.ROUNDING if rounded else _trouble(stage, visit.few, truly), stage.rounding
+        ending, last_rounding = CurveEnd.ROUNDING if rounded else _trouble(stage, visit.few, truly), stage.rounding
         yield Seen(visit, stage.positions[few], ending)
         troubled = troubled + 1 if ending and stage.t > 1 else 0
-        if stage.t >= MARGIN * SIZES[-1] or troubled == 10 or ending is Ending.ROUNDING:
+        if stage.t >= MARGIN * SIZES[-1] or troubled == 10 or ending is CurveEnd.ROUNDING:
             return
 
 
-def _trouble(stage: Stage, stand_in: Array, truly: Truly) -> Ending | None:
+def _trouble(stage: Stage, stand_in: Array, truly: Truly) -> CurveEnd | None:
     if stage.t * stage.divergence.mean() > FAR:
-        return Ending.LOST
+        return CurveEnd.LOST
     if _mismatched(stage.t, stand_in, truly):
-        return Ending.KINKED
-    return Ending.STUCK if stage.acceptance < 0.05 else None
+        return CurveEnd.KINKED
+    return CurveEnd.STUCK if stage.acceptance < 0.05 else None
 
 
 def _fails(stage: Seen, checks: Sequence[Check]) -> bool:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.geometry.span import LogRatio
-from simulate.geometry.weighted_points import Skeleton
+from simulate.geometry.skeleton.span import LogRatio
+from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference.posing import WeightedPoints
 from simulate.inference.tempering import Stage, temper
 from simulate.models.graph import graph_of
@@ -21,7 +21,7 @@ from simulate.models.points import OnPoints
 from simulate.models.truths import Dataset
 from simulate.values import Array, Arrays
 
-MAX_PARAMETERS = 32
+_MOST_PARAMETERS = 32
 """With more, no skeleton is small and no particle is near a posterior."""
 ACCURACY = 0.003
 """Of a dataset's log-likelihood, where its posterior has mass."""
@@ -56,7 +56,7 @@ class Pilot(NamedTuple):
 def pilot_of(log_ratio: LogRatio, beta: float, rng: np.random.Generator) -> Pilot | None:
     """Nothing where a pilot cannot pay, or cannot be run."""
     model, graph = log_ratio.learner, graph_of(log_ratio.learner)
-    if graph.size > MAX_PARAMETERS or graph.prior_sees_data or not graph.prior_has_jax_form:
+    if graph.size > _MOST_PARAMETERS or graph.prior_sees_data or not graph.prior_has_jax_form:
         return None
     far, points = prior_pool(model, _FAR).values, _pilot_points(log_ratio, rng)
     sample = _sample(log_ratio, points)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.geometry.interval import Fit, fit
-from simulate.geometry.tracks import SIZES, Effort, Ending, Track
+from simulate.geometry.coefficient.interval import Interval, fit
+from simulate.geometry.coefficient.tracks import SIZES, CurveEnd, Effort, Track
 from simulate.values import Array
 
 RUNS = 4
@@ -31,7 +31,7 @@ class Size(NamedTuple):
 class Coefficient(NamedTuple):
     """What is known of a model's learning coefficient."""
 
-    fit: Fit | None = None
+    fit: Interval | None = None
     remark: str = ""
     """Why there is no fit, or why its curve stops early."""
     parameters: int = 0
@@ -51,7 +51,7 @@ def effort(size: Size, number: int) -> Effort:
 
 def needs_more(tracks: Sequence[Track], size: Size) -> bool:
     """Whether another round is both needed and affordable."""
-    if any(track.ending in (Ending.KINKED, Ending.NO_START) for track in tracks):  # more moves would not mend these
+    if any(track.ending in (CurveEnd.KINKED, CurveEnd.NO_START) for track in tracks):  # more moves would not mend these
         return False
     if len(tracks) < 2 * RUNS:
         return True
@@ -67,10 +67,10 @@ def needs_more(tracks: Sequence[Track], size: Size) -> bool:
 
 def conclude(tracks: Sequence[Track], parameters: int) -> Coefficient:
     tracks = tracks[-2 * RUNS :]
-    faults = [track for track in tracks if track.ending not in (Ending.COMPLETE, Ending.ROUNDING)]
+    faults = [track for track in tracks if track.ending not in (CurveEnd.COMPLETE, CurveEnd.ROUNDING)]
     shortest = min(faults or tracks, key=lambda track: track.length)
     where = f"beyond n = {SIZES[shortest.length - 1]:.0e}, " if shortest.length else ""
-    stop = "" if shortest.ending is Ending.COMPLETE else where + shortest.ending.value
+    stop = "" if shortest.ending is CurveEnd.COMPLETE else where + shortest.ending.value
     found = None if faults else fit(tracks, parameters)
     moving = "" if found or faults else "the slope has not settled for long enough to give its limit"
     if found and parameters > SMALL:  # such a model's particles can lose the logarithm, and go straight to the limit

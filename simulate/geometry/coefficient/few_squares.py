@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.geometry.landscape import Indices, squared
+from simulate.geometry.coefficient.landscape import Indices, squared
 from simulate.values import Array
 
 NEAR = 1e-6
@@ -28,13 +28,13 @@ class Points(NamedTuple):
         return Points(*(part[rows] for part in self))
 
 
-class Skeleton(NamedTuple):
+class FewSquares(NamedTuple):
     points: Points
     weights: Array
     """The residuals of the points, times this matrix, have nearly the K of all the points."""
 
 
-def skeleton_of(points: Points, residuals: Array, count: int, thrifty: bool = False) -> Skeleton:
+def squares_of(points: Points, residuals: Array, count: int, thrifty: bool = False) -> FewSquares:
     """The `count` points that best span `residuals`, (positions, points), by pivoted QR.
 
     With `thrifty` they are fewer where fewer serve. The positions must then show every way of being near the truth.
@@ -53,4 +53,4 @@ def skeleton_of(points: Points, residuals: Array, count: int, thrifty: bool = Fa
     # Every point's residual is a combination of theirs, r = r_chosen·B; and ‖r_chosen·B‖ = ‖r_chosen·Rᵀ‖ for Bᵀ = Q·R.
     combination = np.linalg.lstsq(directions[:, chosen], directions, rcond=1e-6)[0]
     combination[:, chosen] = np.eye(count)
-    return Skeleton(points.take(chosen), np.linalg.qr(combination.T, mode="r").T / math.sqrt(len(points.y)))
+    return FewSquares(points.take(chosen), np.linalg.qr(combination.T, mode="r").T / math.sqrt(len(points.y)))

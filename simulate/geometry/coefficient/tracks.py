@@ -18,7 +18,7 @@ class Effort(NamedTuple):
     """For each chain, at each stage."""
 
 
-class Ending(Enum):
+class CurveEnd(Enum):
     """Each value ends a sentence about the n at which a curve stops."""
 
     COMPLETE = "the curve is complete"
@@ -34,7 +34,7 @@ class Track(NamedTuple):
     """F(n) = −log ∫ prior·exp(−n·K) at each of `SIZES`, and NaN beyond the end."""
     slope: Array
     """dF/d log n, which is the mean of n·K."""
-    ending: Ending
+    ending: CurveEnd
     moves: int
     """For each chain at each stage."""
 

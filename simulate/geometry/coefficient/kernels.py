@@ -11,7 +11,7 @@ from typing import cast
 import numba
 import numpy as np
 
-from simulate.geometry.landscape import Indices
+from simulate.geometry.coefficient.landscape import Indices
 from simulate.values import Array
 
 

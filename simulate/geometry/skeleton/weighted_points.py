@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simulate.geometry.span import LogRatio, Span, orthonormalised, pivots
+from simulate.geometry.skeleton.span import LogRatio, Span, orthonormalised, pivots
 from simulate.models.likelihoods import rows_of
 from simulate.models.points import padded_size
 from simulate.models.truths import Dataset
