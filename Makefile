@@ -3,7 +3,7 @@ UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-EXPERIMENTS := figures convergence crossing invariance theorem1 hierarchy selection textbook tutorial learners criteria
+EXPERIMENTS := figures convergence crossing invariance theorem1 hierarchy selection tutorial learners criteria
 COEFFICIENTS := coefficients factor-analysis built-in-coefficients network-coefficients
 
 .PHONY: run test test-slow lint wheel lowest paper bench timings error_bars install pins

@@ -20,7 +20,7 @@ PILOT = Effort(chains=64, moves=3)
 PILOTS = 2
 """The most trial runs. Each shows where the last set of squares was blind, and the next one is chosen to see there."""
 FLATTERY = 3
-"""Where the true K of a trial run's particles is so many times that of its few squares, the next has twice the points."""
+"""Where a trial run's particles have a true K so many times their squares', the next run has twice the points."""
 CHECKED = 32
 """The particles of each stage whose true K is worked out."""
 FACTOR = 20
