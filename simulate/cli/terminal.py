@@ -141,7 +141,7 @@ def _remarks(run: Run) -> Iterator[str]:
     summary, asked = run.summary, run.manifest["experiment"]["design"]
     cases = {
         "reached the cap on replications before target_se": run.missed_target & summary["two_n_G"].notna(),
-        "have plain means of independent datasets, as no design applies to them": summary["design"].eq("independent")
+        "have plain means, for want of replications or of a design that applies": summary["design"].eq("independent")
         & (asked != "independent"),
         "had failed fits; see status in replications.csv": summary["failed"].gt(0),
     }

@@ -30,7 +30,9 @@ class Nutpie(Sampler):
         def run(data: Arrays, seed: int, chains: int, start: Array | None) -> Any:
             model = compiled.with_data(**{name: value for name, value in data.items() if name in used})
             if start is not None:
-                model = dataclasses.replace(model, initial_point_func=lambda _: np.array(start))
+                # nutpie asks again where a gradient has a zero entry, as at a point of symmetry.
+                rng = np.random.default_rng(seed)
+                model = dataclasses.replace(model, initial_point_func=lambda _: rng.normal(start, 1e-8))
             return nutpie.sample(
                 model,
                 draws=tuning.draws,
