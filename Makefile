@@ -35,10 +35,15 @@ paper: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/bench.py
+	$(BIN)/python benchmarks/any_model.py
 	$(BIN)/python benchmarks/learners.py
 
-timings error_bars: $(INSTALLED)
-	$(BIN)/python benchmarks/$@.py
+timings: $(INSTALLED)
+	$(BIN)/python benchmarks/timings.py
+
+error_bars: $(INSTALLED)
+	$(BIN)/python benchmarks/error_bars.py
+	$(BIN)/python benchmarks/any_model_error_bars.py
 
 install: $(INSTALLED)
 

@@ -19,6 +19,7 @@ from simulate.inference.fits import Draws
 from simulate.measures.catalogue import GENERALIZATION, TRAINING
 from simulate.measures.pointwise import GROUPS
 from simulate.measures.regression import RegressionMeter
+from simulate.models.truths import truth_of
 from simulate.runner import worker
 from simulate.runner.attempts import problem_of
 from simulate.runner.block import prepare
@@ -51,7 +52,7 @@ def peer_rounds(make, batch):
     sample, rng = make(DIM), np.random.default_rng(0)
     while True:
         start = time.perf_counter()
-        datasets = [CELL.model.draw(N, rng) for _ in range(batch)]
+        datasets = [truth_of(CELL.model, N).draw(rng) for _ in range(batch)]
         w, sampling = timed(sample, [(dataset.gram, dataset.cross[:, 0]) for dataset in datasets])
         meters = [RegressionMeter.of(dataset, False, rng.bit_generator.seed_seq.spawn(1)[0]) for dataset in datasets]
         totals = [meter.read(Draws({"w": draws}), False).totals for meter, draws in zip(meters, w, strict=True)]
