@@ -125,7 +125,8 @@ def test_the_default_sampler_respects_the_checks_on_parameters():
         (own.NamedColumns, "blackjax", 2),
         (own.Groups, "blackjax", 5),
         (own.Cutpoints, "blackjax", 7),
-        (own.TabulatedPrior, "nutpie", 1),
+        # PyMC warns that its spline has an old gradient, and no form in Numba.
+        pytest.param(own.TabulatedPrior, "nutpie", 1, marks=pytest.mark.filterwarnings("ignore:.*SplineWrapper")),
     ],
 )
 def test_a_regular_model_has_half_its_parameters(model, sampler, parameters):
