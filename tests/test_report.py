@@ -127,9 +127,7 @@ def page(monkeypatch):
 
 def saved(folder, summary, limits, manifest):
     files = {"summary.csv": summary, "limits.csv": limits}
-    results = Results(folder, summary, limits, manifest)
-    publish(results, {name: tables.encode(table.to_dict("records")) for name, table in files.items()})
-    return results
+    return publish(folder, manifest, {name: tables.whole(table.to_dict("records")) for name, table in files.items()})
 
 
 def legend_of(chart):

@@ -1,6 +1,5 @@
 """`simulate.coefficient`: the learning coefficient of each model of an experiment, without data."""
 
-import io
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -55,8 +54,6 @@ def coefficient(
         InputError: Before any annealing, when the experiment, the model or the folder cannot be used.
         RunError: When the machine fails the run. The same call goes on from the rounds that were saved.
     """
-    import pandas as pd
-
     for key in parameters.keys() & Settings.model_fields.keys() - FREE_FOR_PARAMETERS:
         raise InputError(f"{key} is a setting of simulate run; a learning coefficient needs no data and no sampler")
     file, processes = (
@@ -72,11 +69,7 @@ def coefficient(
         preflight(checked.cells, chosen)
         refuse_large(subjects, chosen)
         store = stack.enter_context(opened(path, manifest, overwrite))
-        files = coefficient_files(find_coefficients(subjects, store, chosen, progress))
-        further = {name: tables.decode(io.BytesIO(content)) for name, content in files.items()}
-        results = Results(path, pd.DataFrame(), pd.DataFrame(), manifest, further)
-        publish(results, {name: [content] for name, content in files.items()})
-    return results
+        return publish(path, manifest, coefficient_files(find_coefficients(subjects, store, chosen, progress)))
 
 
 def _default_folder(file: Path | None) -> Path:
@@ -93,4 +86,4 @@ def find_coefficients(
 
 
 def coefficient_files(found: Mapping[Subject, Coefficient]) -> dict[str, bytes]:
-    return {name: b"".join(tables.encode(rows)) for name, rows in coefficient_tables(found).items() if rows}
+    return {name: tables.whole(rows) for name, rows in coefficient_tables(found).items() if rows}

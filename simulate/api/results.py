@@ -1,5 +1,6 @@
 """A finished results folder. Opening one reads CSV and JSON only: it unpickles nothing and runs nothing."""
 
+import io
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -131,10 +132,22 @@ def _read(path: Path, text: Collection[str] = ()) -> "pd.DataFrame":
     return table
 
 
-def publish(results: Results, files: Mapping[str, Iterable[bytes]]) -> None:
-    """Write `files`, the report and the manifest together. A fault in the report is a warning, and costs no table."""
-    if faults := _write(results, files):
-        warnings.warn(_incomplete(results.path, faults), RuntimeWarning, stacklevel=3)
+def publish(
+    folder: Path, manifest: Manifest, files: Mapping[str, bytes], replications: Iterable[tables.Row] | None = None
+) -> Results:
+    """Write the tables, the report and the manifest together. A fault in the report warns, and costs no table.
+
+    The result holds `files` as a reader gets them. The replications may be many, and are only streamed to disk.
+    """
+    import pandas as pd
+
+    read = {name: tables.decode(io.BytesIO(content)) for name, content in files.items()}
+    summary, limits = (read.pop(name, pd.DataFrame()) for name in ("summary.csv", "limits.csv"))
+    results = Results(folder, summary, limits, manifest, read)
+    streamed = {} if replications is None else {"replications.csv": tables.encode(replications)}
+    if faults := _write(results, {**streamed, **{name: [content] for name, content in files.items()}}):
+        warnings.warn(_incomplete(folder, faults), RuntimeWarning, stacklevel=3)
+    return results
 
 
 def _incomplete(folder: Path, faults: list[str]) -> str:

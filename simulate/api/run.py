@@ -1,6 +1,5 @@
 """`simulate.run`: from an experiment to its results folder."""
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -74,18 +73,14 @@ def run(
         with progress_bar(progress) as report:
             outcomes = Schedule(checked, store, chosen).run(report)
         found = find_coefficients(subjects, store, chosen, progress)
-        summary, limits = (b"".join(tables.encode(rows)) for rows in compare(outcomes, found))
+        summary, limits = map(tables.whole, compare(outcomes, found))
         files = {
             "summary.csv": summary,
             "limits.csv": limits,
             **paired_tables(outcomes, store),
             **coefficient_files(found),
         }
-        read = {name: tables.decode(io.BytesIO(content)) for name, content in files.items()}
-        results = Results(path, read.pop("summary.csv"), read.pop("limits.csv"), manifest, read)
-        replications = tables.encode(_replications(outcomes, store))
-        publish(results, {"replications.csv": replications, **{name: [content] for name, content in files.items()}})
-    return results
+        return publish(path, manifest, files, _replications(outcomes, store))
 
 
 def _check_nothing_is_lost(experiment: Experiment, folder: Path, store: BlockStore) -> None:

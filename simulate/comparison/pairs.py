@@ -33,8 +33,8 @@ def paired_tables(outcomes: Sequence[Outcome], store: BlockStore) -> dict[str, b
         selection += [where | row for row in _selection(group, store)]
     headings = dict.fromkeys([*where, "criterion", "learner", "share", "share_se"])
     # Where no learner has a criterion, the headings stand alone.
-    chosen = b"".join(tables.encode(selection)) or next(tables.encode([headings])).splitlines(keepends=True)[0]
-    return {"differences.csv": b"".join(tables.encode(differences)), "selection.csv": chosen}
+    chosen = tables.whole(selection) or next(tables.encode([headings])).splitlines(keepends=True)[0]
+    return {"differences.csv": tables.whole(differences), "selection.csv": chosen}
 
 
 def _differences(outcome: Outcome, first: Outcome, store: BlockStore) -> Iterator[Row]:

@@ -29,6 +29,11 @@ def encode(rows: Iterable[Mapping[str, object]]) -> Iterator[bytes]:
         yield text.getvalue().encode()
 
 
+def whole(rows: Iterable[Mapping[str, object]]) -> bytes:
+    """A small table as CSV in one piece."""
+    return b"".join(encode(rows))
+
+
 def _field(value: object) -> object:
     if isinstance(value, str):
         return f"'{value}" if _MISTAKABLE.match(value) else value
