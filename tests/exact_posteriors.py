@@ -45,7 +45,7 @@ def normal_points(count=24):
 def mixture(x, y):
     """`normal-mixture` with one free mean."""
     width = 0.5 / np.sqrt(len(y))
-    (a, da), (b, db) = near_zero(20, width, 1), both_signs(22, width, 5)
+    (a, da), (b, db) = near_zero(30, width, 1), both_signs(32, width, 5)
     log_prior = np.log(np.outer(da, db * stats.norm.pdf(b))).ravel()
 
     def log_ratio(y):
@@ -58,7 +58,7 @@ def mixture(x, y):
 def tanh_unit(x, y):
     """`tanh-network` with one hidden unit. (−a, −b) is the same function, so b > 0 serves."""
     width = 0.5 / np.sqrt(len(y))
-    (a, da), (b, db) = both_signs(22, width, 5), near_zero(20, width, 5)
+    (a, da), (b, db) = both_signs(34, width, 5), near_zero(32, width, 5)
     log_prior = np.log(2 * np.outer(da * stats.norm.pdf(a), db * stats.norm.pdf(b))).ravel()
 
     def log_ratio(x, y):

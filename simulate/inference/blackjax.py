@@ -116,6 +116,8 @@ def _chain(
     import blackjax
     import jax
 
+    from simulate.inference import necks
+
     integrator = getattr(blackjax.mcmc.integrators, tuning.integrator)
     adaptation = blackjax.window_adaptation(
         blackjax.nuts,
@@ -127,10 +129,17 @@ def _chain(
         adaptation_info_fn=lambda *_: None,
     )
     (state, tuned), _ = adaptation.run(warmup_key, start, tuning.warmup)
-    kernel = blackjax.nuts(log_density, integrator=integrator, **tuned)
+    kernel, variances = blackjax.nuts.build_kernel(integrator), tuned["inverse_mass_matrix"]
 
     def step(state: Traced, key: Traced) -> Traced:
-        state, info = kernel.step(key, state)
+        step_size = tuned["step_size"]
+        if tuning.enters_necks:
+            key, step_key, jump_key = jax.random.split(key, 3)
+            position = necks.jump(log_density, state.position, state.logdensity, variances**0.5, jump_key)
+            state, step_size = blackjax.nuts.init(position, log_density), necks.shortened(step_size, step_key)
+        state, info = kernel(key, state, log_density, step_size, variances, tuning.max_depth)
         return state, (state.position, info.is_divergent)
 
-    return jax.lax.scan(step, state, jax.random.split(draw_key, tuning.draws))[1]
+    dropped = necks.SETTLING if tuning.enters_necks else 0
+    positions, diverging = jax.lax.scan(step, state, jax.random.split(draw_key, dropped + tuning.draws))[1]
+    return positions[dropped:], diverging[dropped:]
