@@ -44,6 +44,7 @@ timings: $(INSTALLED)
 error_bars: $(INSTALLED)
 	$(BIN)/python benchmarks/error_bars.py
 	$(BIN)/python benchmarks/any_model_error_bars.py
+	$(BIN)/python benchmarks/coefficients.py
 
 install: $(INSTALLED)
 

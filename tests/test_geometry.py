@@ -18,7 +18,7 @@ from simulate.geometry.coefficient.annealing import Start, anneal
 from simulate.geometry.coefficient.few_squares import Points, squares_of
 from simulate.geometry.coefficient.interval import Interval
 from simulate.geometry.coefficient.landscape import Landscape
-from simulate.geometry.coefficient.rounds import Coefficient, Size, conclude, needs_more
+from simulate.geometry.coefficient.rounds import Coefficient, Size, conclude, next_round
 from simulate.geometry.coefficient.shape import shape_of
 from simulate.geometry.coefficient.tracks import LOG_SIZES, SIZES, CurveEnd, Effort, Track
 from simulate.geometry.coefficient.warp import Warp
@@ -147,6 +147,7 @@ CURVES = {
     "regular": (RISE, 1, 1),
     "logarithm": (0.5 - 1 / (LOG_SIZES + 2.5), 0.5, 2),
     "two logarithms": (0.5 - 2 / (LOG_SIZES + 4.5), 0.5, 3),
+    "three logarithms": (0.5 - 3 / (LOG_SIZES + 6.5), 0.5, 4),
     "slow power": (5 / 12 - SLOW / (1 - SLOW) / 12, 5 / 12, 1),
     "late change": (RISE + 0.5 / (1 + np.sqrt(SIZES / 1e7)), 1, 1),
 }
@@ -164,7 +165,7 @@ def test_the_interval_is_narrow_and_covers(slope, rlct, multiplicity):
 def test_the_best_multiplicity_is_the_true_one_once_the_rounds_stop(name):
     slope, _, multiplicity = CURVES[name]
     runs = ((tracks_of(slope, seed, rounds=rounds) for rounds in range(2, 9)) for seed in range(11))
-    last = (next(tracks for tracks in growing if not needs_more(tracks, Size(3, 1))) for growing in runs)
+    last = (next(tracks for tracks in growing if not next_round(tracks, Size(3, 1))) for growing in runs)
     assert np.median([conclude(tracks, 3).fit.multiplicity for tracks in last]) == multiplicity
 
 
@@ -180,8 +181,9 @@ def test_too_little_mixing_counts_as_error_and_asks_for_more():
     tracks = tracks_of(RISE, bias=0.6)
     verdict, note = judge_coefficient(conclude(tracks, 4), 1)
     assert (verdict, "mix too little" in note) == ("inconclusive", True)
-    assert needs_more(tracks, Size(4, 10))
-    assert not needs_more(tracks_of(RISE), Size(4, 10))
+    assert next_round(tracks, Size(4, 10)).moves == 12
+    assert next_round(tracks, Size(8, 50)).moves == 6  # twice the moves would cost too much
+    assert not next_round(tracks_of(RISE), Size(4, 10))
 
 
 @pytest.mark.parametrize("ending", [CurveEnd.KINKED, CurveEnd.LOST, CurveEnd.STUCK])

@@ -1,8 +1,8 @@
 """Moves that take a chain into the narrow arms of a singular posterior, and out again. Workers only.
 
 Near a·b = 0 the posterior is a cross, whose arms narrow like 1/(√n·|a|). NUTS tunes one step to the middle and diverges
-in the arms, so a short chain visits them too seldom: for one tanh unit, 2nG is then 0.013 too low at n = 3,000, and 0.03
-at 100,000. Each move here leaves the posterior as it is, since its size does not depend on where the chain is.
+in the arms, so a short chain visits them too seldom: for one tanh unit, 2nG is then 0.013 too low at n = 3,000, and
+0.03 at 100,000. Each move here leaves the posterior as it is, since its size does not depend on where the chain is.
 """
 
 from collections.abc import Callable

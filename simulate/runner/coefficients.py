@@ -13,7 +13,7 @@ from simulate.bounds import MAX_PARAMETERS
 from simulate.errors import InputError, RunError, one_line
 from simulate.experiment.subjects import Subject
 from simulate.geometry.coefficient import tasks
-from simulate.geometry.coefficient.rounds import RUNS, Coefficient, Size, conclude, effort, needs_more
+from simulate.geometry.coefficient.rounds import RUNS, Coefficient, Size, conclude, next_round
 from simulate.geometry.coefficient.tracks import CurveEnd, Track
 from simulate.runner.executors import Executor, result_of
 from simulate.runner.schedule import MAX_LOSSES
@@ -42,14 +42,14 @@ def _steps(subject: Subject, store: BlockStore) -> Steps:
     if subject.model.truth_moves:
         return Coefficient(remark=MOVING)
     tracks, size = _read(subject, store)
-    if size is None or needs_more(tracks, size):
+    if size is None or next_round(tracks, size):
         (parameters,) = yield [partial(tasks.parameters_of, subject.model)]
         if parameters > MAX_PARAMETERS:
             return Coefficient(remark=_too_large(parameters))
         ((squares, residuals),) = yield [partial(tasks.prepare, subject.model, subject.stream())]
         size = Size(parameters, residuals)
-        while needs_more(tracks, size):
-            run = partial(tasks.track, subject.model, squares, effort(size, len(tracks) // RUNS))
+        while effort := next_round(tracks, size):
+            run = partial(tasks.track, subject.model, squares, effort)
             tracks += yield [partial(run, subject.stream(len(tracks) + k)) for k in range(RUNS)]
             _write(subject, store, tracks, size)
     return conclude(tracks, size.parameters)

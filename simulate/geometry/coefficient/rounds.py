@@ -11,10 +11,11 @@ from simulate.geometry.coefficient.tracks import SIZES, CurveEnd, Effort, Track
 from simulate.values import Array
 
 RUNS = 4
-"""The independent runs of a round. Each round has twice the moves of the last, and the last two rounds count."""
+"""The independent runs of a round."""
+FIRST_MOVES = 3
 SMALL = 8
 """Parameters. A larger model mixes more slowly."""
-SECONDS, SECONDS_IF_LARGE = (36, 120), (60, 300)
+SECONDS, SECONDS_IF_LARGE = (36, 120), (60, 200)
 """The forecast time up to which rounds are added: to settle the multiplicity, and to narrow a wide interval."""
 
 
@@ -44,29 +45,30 @@ def tolerance(rlct: float) -> float:
     return max(0.06, 0.05 * rlct)
 
 
-def effort(size: Size, number: int) -> Effort:
-    """Of each run in a round, from round 0."""
-    return Effort(256 if size.parameters <= SMALL or size.cost < 50 else 128, 3 << number)
-
-
-def needs_more(tracks: Sequence[Track], size: Size) -> bool:
-    """Whether another round is both needed and affordable."""
+def next_round(tracks: Sequence[Track], size: Size) -> Effort | None:
+    """That of each of its runs: twice the last round's moves, or else as many. None if not needed, or too costly."""
+    chains = 256 if size.parameters <= SMALL or size.cost < 50 else 128
     if any(track.ending in (CurveEnd.KINKED, CurveEnd.NO_START) for track in tracks):  # more moves would not mend these
-        return False
+        return None
     if len(tracks) < 2 * RUNS:
-        return True
-    found, (chains, moves) = conclude(tracks, size.parameters), effort(size, len(tracks) // RUNS)
+        return Effort(chains, 2 * tracks[-1].moves if tracks else FIRST_MOVES)
+    found, last = conclude(tracks, size.parameters), tracks[-1].moves
     slope = np.clip(np.median(found.curve[2]) if found.curve.size else 1, 1, size.parameters)
-    # With the rounds before it, and 65·√slope stages in a run.
-    seconds = 2 * RUNS * chains * moves * 65 * math.sqrt(slope) * size.cost * 1e-6
+    seconds = chains * 65 * math.sqrt(slope) * size.cost * 1e-6  # of one move at each of a run's 65·√slope stages
+    affordable = (_seconds_allowed(found.fit, size) / seconds - sum(track.moves for track in tracks)) / RUNS
+    return next((Effort(chains, moves) for moves in (2 * last, last) if moves <= affordable), None)
+
+
+def _seconds_allowed(found: Interval | None, size: Size) -> float:
     cheap, most = SECONDS if size.parameters <= SMALL else SECONDS_IF_LARGE
-    if found.fit is None or found.fit.half_width > 0.9 * tolerance(found.fit.rlct):
-        return seconds <= most
-    return seconds <= cheap and (size.parameters > SMALL or found.fit.multiplicity_share < 0.9)
+    if found is None or found.half_width > tolerance(found.rlct):
+        return most
+    return cheap if size.parameters > SMALL or found.multiplicity_share < 0.9 else 0
 
 
 def conclude(tracks: Sequence[Track], parameters: int) -> Coefficient:
-    tracks = tracks[-2 * RUNS :]
+    """From the runs with the last two numbers of moves."""
+    tracks = [track for track in tracks if 2 * track.moves >= tracks[-1].moves]
     faults = [track for track in tracks if track.ending not in (CurveEnd.COMPLETE, CurveEnd.ROUNDING)]
     shortest = min(faults or tracks, key=lambda track: track.length)
     where = f"beyond n = {SIZES[shortest.length - 1]:.0e}, " if shortest.length else ""

@@ -14,6 +14,9 @@ PROBES = 32
 """The particles that are probed for rounding."""
 LEAST_WARPED = 0.03
 """The smallest scale in logarithmic coordinates."""
+SELDOM = 0.35
+"""After a stage that accepted fewer moves than this, each is followed by a short one. That goes nowhere, but costs half
+as much, is nearly always accepted, and renews t·K, whose noise is that of the slope."""
 
 
 class Walk(NamedTuple):
@@ -27,9 +30,9 @@ class Walker:
     def __init__(self, landscape: Landscape, starts: Array, centres: Array, rng: np.random.Generator) -> None:
         self._landscape, self._centres, self._rng = landscape, centres, rng
         low, high = np.quantile(starts, [0.25, 0.75], axis=0)
-        self._plain = Scales(np.maximum((high - low) / 1.35, 1e-12))  # a normal's quartiles are 1.35 sd apart
-        self._warped = Scales(np.ones(starts.shape[1]))
-        self._owed = 0.0
+        self._spread = np.maximum((high - low) / 1.35, 1e-12)  # a normal's quartiles are 1.35 sd apart
+        self._plain, self._warped = Scales(self._spread), Scales(np.ones(starts.shape[1]))
+        self._owed, self._acceptance = 0.0, 1.0
 
     def walk(self, particles: Particles, t: float, moves: int) -> Walk:
         """Move the particles in place."""
@@ -48,9 +51,13 @@ class Walker:
                 moved = move(self._landscape, particles, t, drawn, self._rng)
             before, ranks = ranks, _ranks(ordered, particles.positions)
             scales.learn(entries, np.mean((ranks - before) ** 2, axis=0))
+            if self._acceptance < SELDOM:
+                move(self._landscape, particles, t, np.tile(_least(t) * self._spread, (len(cloud), 1)), self._rng)
+                ranks = _ranks(ordered, particles.positions)
             states.append(particles.positions.copy())
             divergence.append(particles.divergence)
             accepted += len(moved) / len(cloud) / moves
+        self._acceptance = accepted
         return Walk(np.concatenate(np.swapaxes(states, 0, 1)), np.ravel(divergence, order="F"), accepted)
 
     def rounding(self, particles: Particles, t: float) -> float:
