@@ -2,8 +2,8 @@
 
 Each cell is run to `target_se = 0.01` on each of the seeds, and every dataset also gets its exact posterior by
 quadrature. The rows less the exact values have the mean zero if NUTS, the skeleton and the measures have no bias, and
-the controls have the mean zero if the design has none. A trial is a run on rows drawn at random from those of all the
-seeds, and its truth is the estimate from all of them.
+the controls have the mean zero if the design has none. A trial is a run on rows drawn at random from those of one
+seed, which share their pilot, and its truth is the estimate from all of those.
 """
 
 import sys
@@ -28,7 +28,7 @@ MODELS = {
     "tanh_unit": ("tanh-network", {"hidden": 1}),
     "outlier": (f"{TESTS}/own_models.py:Outlier", {}),
 }
-SIZES, SEEDS, TARGET = (30, 3000), (2001, 2002), 0.01
+SIZES, SEEDS, TARGET = (30, 3000), (2003, 2004), 0.01
 TRIALS, COUNTS = 1000, (64, 256)
 
 
@@ -55,23 +55,32 @@ def means_of(values, controls):
     return tally.means()
 
 
+def covered(values, controls, count):
+    truth, rng = means_of(values, controls).mean, np.random.default_rng(0)
+    trials = (means_of(values[drawn], controls[drawn]) for drawn in rng.integers(len(values), size=(TRIALS, count)))
+    return 100 * np.mean([abs(trial.mean - truth) <= 2 * trial.se for trial in trials], axis=0)
+
+
 def judge(runs):
     rows, exact = (pd.concat([run[k] for run in runs], ignore_index=True) for k in (1, 2))
-    values, controls = rows[MEASURES].to_numpy(), np.concatenate([run[3] for run in runs])
-    reference, gaps = means_of(exact[MEASURES].to_numpy(), controls), (rows - exact)[MEASURES]
-    scores = [(run[0].mean[:2] - reference.mean) / np.hypot(run[0].se[:2], reference.se) for run in runs]
+    gaps, controls = (rows - exact)[MEASURES], np.concatenate([run[3] for run in runs])
+    # Each run is held to the exact posteriors of the other seed's datasets.
+    references = [means_of(run[2][MEASURES].to_numpy(), run[3]) for run in reversed(runs)]
+    scores = [
+        (run[0].mean[:2] - other.mean) / np.hypot(run[0].se[:2], other.se)
+        for run, other in zip(runs, references, strict=True)
+    ]
     found = {"rows": len(rows), "failed": (rows["status"] != "ok").sum(), "diverged %": rows["divergences"].mean() / 10}
     found |= {
         "worst z": np.abs(scores).max(),
         "controls' z": np.abs(controls.mean(0) / controls.std(0) * len(rows) ** 0.5).max(initial=0),
+        "bias z": (gaps.mean() / gaps.sem()).abs().max(),
     }
     for name in MEASURES:
         found |= {f"{name} bias": gaps[name].mean(), f"{name} ±": gaps[name].sem()}
-    truth, rng = means_of(values, controls).mean, np.random.default_rng(0)
     for count in COUNTS:
-        trials = (means_of(values[drawn], controls[drawn]) for drawn in rng.integers(len(rows), size=(TRIALS, count)))
-        covered = 100 * np.mean([abs(trial.mean - truth) <= 2 * trial.se for trial in trials], axis=0)
-        found |= {f"{name} covered at {count}": share for name, share in zip(MEASURES, covered, strict=True)}
+        shares = np.mean([covered(run[1][MEASURES].to_numpy(), run[3], count) for run in runs], axis=0)
+        found |= {f"{name} covered at {count}": share for name, share in zip(MEASURES, shares, strict=True)}
     return found
 
 

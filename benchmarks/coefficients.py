@@ -19,21 +19,19 @@ NAMES, SEEDS = ("coefficients", "built-in-coefficients"), (101, 102, 103, 104, 1
 
 
 def measure(cell, seed):
-    name = cell.name if cell.name.find(":") < 0 else str(EXPERIMENTS / cell.name)
+    name = str(EXPERIMENTS / cell.name) if ":" in cell.name else cell.name
     with tempfile.TemporaryDirectory() as out:
         start, model = time.perf_counter(), {"name": name, **cell.model.parameters()}
         (row,) = simulate.coefficient(model=model, seed=seed, out=out, workers=1, progress=False).coefficients.iloc
     true, wrong_by = row["rlct_theory"], max(0.12, 0.12 * row["rlct_theory"])
+    multiplicity = row["multiplicity_theory"] or float("nan")
     found = {
         "model": cell.description.removesuffix("n=1").strip(),
         "seed": seed,
         "error": round(row["rlct"] - true, 3),
         "verdict": row["verdict"],
         "rejects wrong values": true - wrong_by < row["rlct_low"] and row["rlct_high"] < true + wrong_by,
-        "holds multiplicity": not (
-            row["multiplicity_theory"] < row["multiplicity_low"]
-            or row["multiplicity_theory"] > row["multiplicity_high"]
-        ),
+        "misses multiplicity": multiplicity < row["multiplicity_low"] or multiplicity > row["multiplicity_high"],
         "seconds": round(time.perf_counter() - start),
     }
     print(*found.values(), row["note"], sep=" | ", flush=True)

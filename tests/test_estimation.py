@@ -136,10 +136,26 @@ def test_the_fluctuations_have_mean_zero_at_a_fixed_g(name, n, parameters):
     truth = math.sqrt(n) * model.w0(n)
     axis, g = truth / np.linalg.norm(truth), rng.normal(size=model.shape)
     polar = Polar(np.linalg.norm(truth), np.vdot(axis, g), axis, g - np.vdot(axis, g) * axis)
-    controls = np.array([control_variates(polar, RegressionTruth(model, n).draw(rng, g), True) for _ in range(4000)])
+    controls = np.array([control_variates(polar, RegressionTruth(model, n).draw(rng, g), rng) for _ in range(4000)])
     # The first seven are functions of g alone, and the last of those of the inputs has mean zero only over g.
-    varying = np.delete(controls, [*range(7), 16], axis=1)
+    # Of a network's further ones, all but the last two are functions of g.
+    varying = np.delete(controls, [*range(7), 16, *range(21, controls.shape[1] - 2)], axis=1)
     assert (abs(varying.mean(axis=0)) <= 4 * stats.sem(varying) + 1e-9).all()
+
+
+@pytest.mark.parametrize("rank", [0, 1, 3])
+def test_a_networks_controls_have_mean_zero_and_follow_a_learner_of_low_rank(rank):
+    """The learner is least squares cut to one rank more than the truth's, which no control copies."""
+    cell, controls, losses = cell_of("linear-network", widths=[4, 3, 3], true_rank=rank, n=400), [], []
+    for replication in range(320):
+        dataset, own = draw(cell.model, cell.n, "sobol", cell.seeds, replication)
+        left, values, right = np.linalg.svd(np.linalg.solve(dataset.gram, dataset.cross), full_matrices=False)
+        estimate = left * np.where(np.arange(3) <= rank, values, 0) @ right
+        controls.append(own)
+        losses.append([cell.n * np.sum((estimate - cell.model.w0(cell.n)) ** 2)])
+    assert (abs(np.mean(controls, axis=0)) <= 4 * stats.sem(controls) + 1e-9).all()
+    found = means(np.array(losses), np.array(controls))
+    assert found.se * math.sqrt(320) < found.sd / 8
 
 
 def test_a_large_dataset_gives_the_same_controls_in_pieces(monkeypatch):

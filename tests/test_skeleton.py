@@ -81,9 +81,10 @@ def test_a_fit_that_the_points_do_not_bear_out_is_made_again_on_all_of_them(monk
     assert rows_of(cell, 1).to_dict("records") == [plain]
 
 
-def test_unfitted_datasets_give_controls_of_mean_zero_that_follow_the_exact_measures():
-    cell = cell_of("normal-mixture", n=40)
-    truth, surrogate, rng = truth_of(cell.model, 40), shortcuts_of(cell).surrogate, np.random.default_rng(0)
+@pytest.mark.parametrize("n", [40, 700], ids=["whole datasets", "shuffled pieces"])
+def test_unfitted_datasets_give_controls_of_mean_zero_that_follow_the_exact_measures(n):
+    cell = cell_of("normal-mixture", n=n)
+    truth, surrogate, rng = truth_of(cell.model, n), shortcuts_of(cell).surrogate, np.random.default_rng(0)
     datasets = [truth.draw(rng) for _ in range(100)]
     controls = np.array([surrogate.controls(dataset, rng) for dataset in datasets])
     for control in controls.T:
@@ -92,6 +93,22 @@ def test_unfitted_datasets_give_controls_of_mean_zero_that_follow_the_exact_meas
     design = np.column_stack([np.ones(100), controls])
     assert ((exact - design @ np.linalg.lstsq(design, exact)[0]).std() < exact.std() / 4).all()
     assert shortcuts_of(cell_of("normal-mixture", n=64, design="independent")).surrogate is None
+
+
+@slow
+def test_the_chains_enter_the_narrow_arms_of_a_cross():
+    """Against a quadrature of the same skeleton. NUTS alone leaves the mean of n·(a·b)² about 0.15 too low."""
+    cell, gaps = cell_of("tanh-network", hidden=1, n=30_000, design="independent"), []
+    (a, da), (b, db) = exact_posteriors.both_signs(48, 0.003, 5), exact_posteriors.near_zero(48, 0.003, 5)
+    for start in range(0, 256, 4):
+        cases = [block.prepare(cell, start + k)[1] for k in range(4)]
+        for case, attempt in zip(cases, block.fitted(cell, cases), strict=True):
+            points, weights = case.on_skeleton.weighted_points()
+            mean = a[:, None, None] * np.tanh(np.outer(b, points.x))
+            density = (points.y * mean - mean**2 / 2) @ weights - np.add.outer(a**2, b**2) / 2
+            mass, draws = np.exp(density - density.max()) * np.outer(da, db), attempt.fit.pooled()
+            gaps.append(np.mean((draws["a"] * draws["b"]) ** 2) - np.average(np.outer(a, b) ** 2, weights=mass))
+    assert_mean(cell.n * np.array(gaps), 0)
 
 
 @slow

@@ -11,6 +11,7 @@ import numpy as np
 
 from simulate.estimation.fluctuations import Fluctuations, Form, fluctuations
 from simulate.estimation.shrinkage import Shrinkage, shrinkage, shrunk_means, shrunk_terms
+from simulate.estimation.spectrum import spectral_controls
 from simulate.models.truths import RegressionDataset
 from simulate.values import Array
 
@@ -35,8 +36,8 @@ class Polar(NamedTuple):
         return self.along * self.axis + self.across
 
 
-def control_variates(polar: Polar, dataset: RegressionDataset, radial: bool) -> Array:
-    """All the controls of one dataset. `radial` says that the prior of w is the same in every direction."""
+def control_variates(polar: Polar, dataset: RegressionDataset, rng: np.random.Generator) -> Array:
+    """All the controls of one dataset."""
     n, size, truth = len(dataset.features), polar.axis.size, polar.distance * polar.axis
     x, r2 = polar.along, np.vdot(polar.across, polar.across)
     along = np.asarray(polar.distance + x)
@@ -50,9 +51,17 @@ def control_variates(polar: Polar, dataset: RegressionDataset, radial: bool) -> 
             *_first_order(found.inputs, u, products),
             *_of_inputs(found, u),
             *_of_noise(found, u),
-            *([] if radial else _directional(polar.g.ravel()[:_LEADING])),
+            *_of_direction(polar, dataset, rng),
         ]
     )
+
+
+def _of_direction(polar: Polar, dataset: RegressionDataset, rng: np.random.Generator) -> Array:
+    """None where the prior of w is the same in every direction."""
+    if min(polar.g.shape) > 1:
+        inputs = dataset.gram / len(dataset.y) - np.eye(len(dataset.gram))
+        return spectral_controls(polar.distance * polar.axis, polar.g, inputs, rng)
+    return np.empty(0) if dataset.truth.radial else _directional(polar.g.ravel()[:_LEADING])
 
 
 def _first_order(inputs: Form, u: Shrinkage, products: Array) -> list[Array]:

@@ -64,7 +64,7 @@ def draw(model: Model, n: int, design: str, seeds: Seeds, replication: int) -> t
     uniform[: len(sobol)] = sobol + uniform[: len(sobol)] / 2**_SOBOL_BITS
     polar = _polar(uniform, math.sqrt(n) * model.w0(n))
     dataset = RegressionTruth(model, n).draw(rng, polar.g)
-    return dataset, control_variates(polar, dataset, model.radial)
+    return dataset, control_variates(polar, dataset, rng)
 
 
 @lru_cache(maxsize=8 * SCRAMBLES)

@@ -3,10 +3,15 @@
 Weighting the pilot's particles by a dataset's likelihood gives a rough posterior in a millisecond, and from it a few
 numbers h that follow the measures closely. A row's controls are its own h, less the mean of h over datasets that are
 drawn for that row alone. Their mean is zero whatever h is, so an error of the particles costs precision and no bias.
+
+Drawing is what costs. So several datasets share their x, and are cut into the same pieces. Any choice of one dataset
+for each piece is again a dataset of the truth, since the y are independent given x. The mean of h over such choices is
+a U-statistic: from m datasets, the error of its quadratic part falls like 1/m, and not like 1/√m.
 """
 
 import math
 from itertools import islice, takewhile
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +25,11 @@ _SAMPLE = 2048
 _ROUGHNESS = 0.25
 """The most that a particle's log-likelihood may be off, as a standard deviation over datasets."""
 _MOST_UNFITTED = 256
+_PIECES = 128
+_POINTS_PER_SHARER = 128
+"""One more dataset shares an x for so many points: the more there are, the less h depends on x."""
+_LINEAR_SHARE = 0.3
+"""Of the variance of h: the part that no choice of pieces reduces. It is 0 where the model is even around its truth."""
 
 # Costs, in evaluations of one point's log-likelihood. No clock enters, so a row is the same on any machine.
 _GRADIENTS_IN_FIT = 100_000
@@ -28,6 +38,27 @@ _COST_OF_DRAWING = 4  # for each point
 _COST_OF_WEIGHING = 10_000
 _SPREAD_RATIO = 10
 """The standard deviation of h, over that of what it leaves of a measure: 5 to 12 in the models tried."""
+
+
+class Unfitted(NamedTuple):
+    """The datasets that one row draws."""
+
+    groups: int
+    """Each has an x of its own."""
+    sharers: int
+    """The datasets in a group."""
+    shuffles: int
+    """How often the pieces of each group are dealt out."""
+
+    @classmethod
+    def best(cls, n: int, anchors: int, fitted_points: int) -> Self:
+        """The best number is (sd that it removes / sd of what h leaves)·√(cost of a fit / cost of one)."""
+        fit = _GRADIENTS_IN_FIT * (fitted_points + _COST_OF_A_STEP) + 64 * n
+        drawing = n * (anchors + _COST_OF_DRAWING) / _LINEAR_SHARE + _COST_OF_WEIGHING
+        drawn = min(math.ceil(_SPREAD_RATIO * math.sqrt(fit / drawing)), _MOST_UNFITTED)
+        groups = math.ceil(drawn / math.ceil(n / _POINTS_PER_SHARER))
+        sharers = math.ceil(drawn / groups)
+        return cls(groups, sharers, min(2 * _MOST_UNFITTED // drawn, math.ceil(sharers / 4)))
 
 
 class Surrogate:
@@ -49,26 +80,27 @@ class Surrogate:
         self._log_density = np.where(usable, particles.log_density, np.inf)
         self._centre = n * self._log_ratio.summed(self._anchors, pilot.points) / len(pilot.points.y) if chosen else 0
         self._response = self._covariance()
-        # The best number is (sd of h / sd of what it leaves)·√(cost of a fit / cost of h).
-        fit = _GRADIENTS_IN_FIT * (fitted_points + _COST_OF_A_STEP) + 64 * n
-        rough = n * (len(chosen) + _COST_OF_DRAWING) + _COST_OF_WEIGHING
-        self.unfitted = min(math.ceil(_SPREAD_RATIO * math.sqrt(fit / rough)), _MOST_UNFITTED) if chosen else 0
+        self.unfitted = Unfitted.best(n, len(chosen), fitted_points) if chosen else None
 
     def controls(self, dataset: Dataset, rng: np.random.Generator) -> Array:
-        if not self.unfitted:
+        if self.unfitted is None:
             return np.empty(0)
-        h = self._h(np.vstack([self._log_ratio.summed(self._anchors, dataset), *self._unfitted_sums(rng)]))
+        pieces, own = self._pieces(self.unfitted, rng), self._log_ratio.summed(self._anchors, dataset)
+        hands = np.indices((self.unfitted.shuffles, *pieces.shape[:3]))
+        dealt = pieces[rng.permuted(hands[1], axis=1), hands[2], hands[3]].sum(axis=3)
+        h = self._h(np.vstack([own, dealt.reshape(-1, len(own))]))
         return np.asarray(h[0] - h[1:].mean(axis=0))
 
-    def _unfitted_sums(self, rng: np.random.Generator) -> list[Array]:
-        """Σ l at the anchors. Small datasets are drawn many at a time."""
-        truth, sums = self._log_ratio.truth, list[Array]()
-        while count := min(max(RUN // truth.n, 1), self.unfitted - len(sums)):
-            x = np.concatenate([truth.inputs(truth.n, rng) for _ in range(count)])
-            runs = Dataset(x, truth.draw_y(x, rng)).runs(RUN)
-            parts = (self._log_ratio(self._anchors, run).reshape(count, -1, self._mixing.shape[0]) for run in runs)
-            sums += list(np.sum([part.sum(axis=1) for part in parts], axis=0))
-        return sums
+    def _pieces(self, unfitted: Unfitted, rng: np.random.Generator) -> Array:
+        """Σ l over each piece, as (sharer, group, piece, anchor)."""
+        truth, count = self._log_ratio.truth, _PIECES if unfitted.sharers > 1 else 1
+        x = np.concatenate([truth.inputs(truth.n, rng) for _ in range(unfitted.groups)])
+        sums = np.zeros((unfitted.sharers, unfitted.groups * count, len(self._mixing)))
+        for of_sharer in sums:
+            for start, run in zip(range(0, len(x), RUN), Dataset(x, truth.draw_y(x, rng)).runs(RUN), strict=True):
+                pieces, firsts = np.unique((start + np.arange(len(run.y))) * count // truth.n, return_index=True)
+                of_sharer[pieces] += np.add.reduceat(self._log_ratio(self._anchors, run), firsts)
+        return sums.reshape(unfitted.sharers, unfitted.groups, count, -1)
 
     def _h(self, sums: Array) -> Array:
         """To second order, 2nG is ‖E θ‖², Σ Var[l] is E‖θ‖² − ‖E θ‖², and the rest follows from these and E Σ l.

@@ -17,6 +17,7 @@ from simulate.values import Array, Arrays
 
 class BlackJax(Sampler):
     fixed_shapes = True
+    enters_necks = True
 
     def check(self, target: Target) -> None:
         check_jax_form(target, "use --sampler nutpie")

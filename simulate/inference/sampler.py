@@ -31,6 +31,8 @@ class Sampler(ABC):
     """Whether each size of the data costs a compilation."""
     closed_form = False
     """Whether it needs a target's quadrature, and then gives the Bayes factor."""
+    enters_necks = False
+    """Whether it heeds `Tuning.enters_necks`."""
     optimises = False
     """Whether it needs the learner's own variables, with the likelihood apart from the prior."""
 

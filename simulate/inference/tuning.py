@@ -19,7 +19,7 @@ class Tuning(NamedTuple):
     integrator: Literal["velocity_verlet", "mclachlan"] = "velocity_verlet"
     """The default sampler's, by its name in BlackJAX."""
     enters_necks: bool = False
-    """Whether the default sampler adds the moves of `necks.py` to NUTS."""
+    """Whether NUTS gets the moves of `necks.py` too. They can double the time of a fit."""
 
     def with_draws(self, draws: int) -> "Tuning":
         """A single chain is judged by its quarters, so its length is rounded up to a multiple of four."""
@@ -37,8 +37,6 @@ class Tuning(NamedTuple):
 def usual_tuning(target: Target) -> Tuning:
     size = target.entries
     one_chain = Tuning(chains=1, warmup=100 if size <= 16 else 200, draws=1000, batch=64 if size <= 64 else 4)
-    # Four chains from scattered starts, since there may be several modes.
-    four_chains = Tuning(4, warmup=200, draws=250, target_accept=0.9, max_depth=8, batch=4)
     return {
         # Gradients are so cheap that two a step, for longer steps and smaller trees, is the faster way.
         Terrain.ROUND: one_chain._replace(integrator="mclachlan", target_accept=0.75),
@@ -46,5 +44,6 @@ def usual_tuning(target: Target) -> Tuning:
         # Small steps and long trajectories. No variable has a scale of its own, so a mass matrix only learns where the
         # chain happened to be, and can cost a factor of 50 in ESS.
         Terrain.SHEET: Tuning(4, warmup=150, draws=400, target_accept=0.9, max_depth=9, batch=4, adapt_mass=False),
-        Terrain.UNKNOWN: four_chains._replace(enters_necks=True),
+        # Four chains from scattered starts, since there may be several modes.
+        Terrain.UNKNOWN: Tuning(4, warmup=200, draws=250, target_accept=0.9, max_depth=8, batch=4),
     }[target.terrain]

@@ -32,6 +32,8 @@ from simulate.values import Array
 ATTEMPTS = 3
 MANY_DIVERGENCES = 0.05
 """This share of the draws is a reason to try again, but never a failure."""
+MANY_IN_NECKS = 0.25
+"""The same for chains that enter necks. Those that went furthest diverge most, and replacing them would be a bias."""
 
 
 class Case(NamedTuple):
@@ -72,8 +74,13 @@ class Attempt(NamedTuple):
 def fit_cases(cell: Cell, cases: Sequence[Case]) -> list[Attempt]:
     cases = _with_peaks(cell, cases)
     problems = [problem_of(cell, case, 0) for case in cases]
-    fits = _fitter(cell.engine, cases[0].posed.target, cell.tuning)(problems)
+    fits = _fitter(cell.engine, cases[0].posed.target, tuning_of(cell, cases[0]))(problems)
     return [_settle(cell, case, _judge(cell, case, fit)) for case, fit in zip(cases, fits, strict=True)]
+
+
+def tuning_of(cell: Cell, case: Case) -> Tuning:
+    """A skeleton is used at large n, where necks are narrow, and it saves more time than entering them costs."""
+    return cell.tuning._replace(enters_necks=cell.engine.enters_necks and case.on_skeleton is not None)
 
 
 def problem_of(cell: Cell, case: Case, attempt: int, earlier: Chains | None = None) -> Problem:
@@ -97,7 +104,7 @@ def _with_peaks(cell: Cell, cases: Sequence[Case]) -> Sequence[Case]:
 
 def _settle(cell: Cell, case: Case, first: Attempt) -> Attempt:
     """Try a doubtful fit again on the same dataset, and keep the best. Divergences alone bring one more attempt."""
-    best, last, tuning = first, first, cell.tuning
+    best, last, tuning = first, first, tuning_of(cell, case)
     for attempt in range(1, ATTEMPTS):
         if last.status.is_final or (best.status is Status.OK and (not best.diverged or attempt > 1)):
             break
@@ -125,7 +132,7 @@ def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
     measures = {measure.name: float(measure.value(totals)) for measure in cell.measures}
     attempt = Attempt(fit, Status.OK, {measure.name: math.nan for measure in cell.columns} | measures, Diagnostics())
     if isinstance(fit, Draws):
-        attempt = _judge_chains(case, attempt, fit, reading)
+        attempt = _judge_chains(cell, case, attempt, fit, reading)
     if isinstance(fit, Optimum) and (status := of_optimum(fit, totals, case.meter)) is not Status.OK:
         return attempt._replace(status=status)
     if not all(math.isfinite(measures[measure.name]) or measure.may_be_empty for measure in cell.measures):
@@ -135,11 +142,12 @@ def _judge(cell: Cell, case: Case, fit: Fit) -> Attempt:
     return attempt
 
 
-def _judge_chains(case: Case, attempt: Attempt, draws: Draws, reading: Reading) -> Attempt:
+def _judge_chains(cell: Cell, case: Case, attempt: Attempt, draws: Draws, reading: Reading) -> Attempt:
     if draws.diverging is None or reading.identified is None:
         return attempt
     diagnostics = diagnose(reading.identified, draws.diverging)
     chains = None if reading.log_ratio is None else Chains(draws, reading.log_ratio.reshape(draws.shape))
     status = Status.MISSED_MODE if chains and case.posed.missed_mode(chains) else of_chains(diagnostics)
-    diverged = bool(draws.diverging.mean() > MANY_DIVERGENCES)
+    many = MANY_IN_NECKS if tuning_of(cell, case).enters_necks else MANY_DIVERGENCES
+    diverged = bool(draws.diverging.mean() > many)
     return attempt._replace(status=status, diagnostics=diagnostics, diverged=diverged, chains=chains)
