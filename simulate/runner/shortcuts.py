@@ -8,18 +8,21 @@ from cachetools import LRUCache, cached
 from simulate.estimation.design import Stream
 from simulate.estimation.surrogate import Surrogate
 from simulate.experiment.cells import Cell
-from simulate.geometry.skeleton.pilot import pilot_of
+from simulate.geometry.skeleton.pilot import Pilot, pilot_of
 from simulate.geometry.skeleton.span import LogRatio
 from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference.methods import Method
+from simulate.inference.tempering import resample
 from simulate.measures.sketch import Sketch
 from simulate.models.graph import graph_of
-from simulate.models.points import padded_size
+from simulate.models.likelihoods import rows_of
+from simulate.models.points import FEWEST_ROWS, padded_size
 from simulate.models.regression import Regression
 from simulate.models.truths import Dataset, truth_of
 
 _WORTH_TRYING = 100
 """A skeleton's error is a bound: those of datasets are usually a hundred times smaller, or more."""
+_TRIALS, _TRIAL_DRAWS = 3, 256
 
 
 class Shortcuts(NamedTuple):
@@ -49,7 +52,22 @@ def _prepared(cell: Cell) -> Shortcuts:
     if (pilot := pilot_of(LogRatio(truth_of(cell.model, cell.n), learner.model), learner.beta, rng)) is None:
         return Shortcuts()
     skeleton = pilot.skeleton if may_shorten and pilot.skeleton.error < _WORTH_TRYING else None
-    points = min(padded_size(skeleton.size), cell.n) if skeleton else cell.n
-    size = graph_of(learner.model).size
+    rows = padded_size(skeleton.size) if skeleton else cell.n
+    fits_skeleton = skeleton is not None and _pays(rows, cell.n) and _passes_a_trial(pilot, learner.beta, rng)
+    size, points = graph_of(learner.model).size, rows if fits_skeleton else cell.n
     surrogate = None if cell.design == "independent" else Surrogate(pilot, learner.beta, size, points)
-    return Shortcuts(skeleton, points < cell.n, surrogate)
+    return Shortcuts(skeleton, fits_skeleton, surrogate)
+
+
+def _pays(rows: int, n: int) -> bool:
+    """A fit on a skeleton also enters necks, at up to twice the cost. The smallest saves a compilation for each n."""
+    return n > (rows if rows == FEWEST_ROWS else 3 * rows)
+
+
+def _passes_a_trial(pilot: Pilot, beta: float, rng: np.random.Generator) -> bool:
+    """Whether any of a few datasets bears the skeleton out on the particles. With kinks, no fit would pass."""
+    skeleton, particles = pilot.skeleton, pilot.particles
+    log_weights = np.nan_to_num(particles.log_likelihood / 2 - particles.log_density, nan=-np.inf)
+    draws = rows_of(particles.values, resample(np.exp(log_weights - log_weights.max()), _TRIAL_DRAWS, rng))
+    sketches = (Sketch(skeleton, skeleton.span.log_ratio.truth.draw(rng), rng) for _ in range(_TRIALS))
+    return any(sketch.is_finite and sketch.confirms(draws, beta) for sketch in sketches)
