@@ -56,17 +56,17 @@ def per_fit(jobs, index):
 
 def sizes():
     jobs = []
-    for sampler, dim in itertools.product(SAMPLERS, [1, 2, 8, 50]):
+    for sampler, dim in itertools.product(SAMPLERS, [2, 8, 50]):
         n = [10, 1000] if sampler == "pymc" else [10, 1000, 1_000_000]  # the literal model visits every point
-        jobs.append(plan({"sampler": sampler, "n": n}, None, {"dim": dim, "distance": [0, 10]}).cells)
-    per_fit(jobs, ["dim", "distance"])
+        jobs.append(plan({"sampler": sampler, "n": n}, None, {"dim": dim, "distance": 3}).cells)
+    per_fit(jobs, ["dim"])
 
 
 def models():
     jobs = []
     for sampler, (name, parameters) in itertools.product(SAMPLERS, MODELS):
         if not SAMPLERS[sampler].closed_form or plan({"n": 70}, name, parameters).cells[0].target.quadrature():
-            n = [70] if sampler == "pymc" else [70, 700, 7000]
+            n = [70] if sampler == "pymc" else [70, 7000]
             jobs.append(plan({"sampler": sampler, "n": n}, name, parameters).cells)
     per_fit(jobs, ["model"])
 
@@ -102,6 +102,13 @@ def commands():
         command("replay usual --cell 2 --replication 5 --out second")
         show("run, as small", simulate.run, dim=5, distance=3, n=700, out=Path(folder, "python"), progress=False)
         show("replay, as first", simulate.replay, Path(folder, "usual"), 0, 5)
+        command("run --dim 5 --distance 3 --n 700 --method bayes,variational,map,ml --criteria --out learners")
+        for n in (100, 100_000):
+            command(f"run --model {OWN} --n {n} --replications 32 --out own-{n}")
+        command("replay own-100000 --cell 0 --replication 5 --out third")
+        command(f"coefficient --model {OWN} --out few")
+        network = {"model": "linear-network", "widths": [4, 3, 4], "out": Path(folder, "many"), "progress": False}
+        show("coefficient, 24 parameters", simulate.coefficient, **network)
 
 
 def scaling():

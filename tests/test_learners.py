@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from conftest import REFERENCE, cell_of, command, estimate, outcome_of, rows_of
+from conftest import REFERENCE, ROOT, cell_of, command, estimate, outcome_of, rows_of
 from hypothesis import given
 from hypothesis import strategies as st
 from own_models import Counts, NamedColumns, Paper
@@ -186,6 +186,15 @@ def test_learners_join_a_finished_run_and_are_compared_pair_by_pair(tmp_path):
     assert {"differences.png", "selection.png"} <= {path.name for path in tmp_path.glob("figures/*")}
     assert "What each criterion picks" in (tmp_path / "report.html").read_text()
     assert simulate.replay(tmp_path, 1, 5).row["two_n_G"] == pytest.approx(both["two_n_G"][1][5])
+
+
+@pytest.mark.slow
+def test_learners_of_one_model_share_their_controls_so_that_few_rows_can_use_them(tmp_path):
+    settings = {"n": 50, "replications": 32, "method": ["ml", "map"], "out": tmp_path, "workers": 1}
+    results = simulate.run(model=f"{ROOT}/experiments/own_model.py:Sine", **settings)
+    difference = results.differences.set_index("measure").loc["two_n_G", "difference"]
+    assert difference == pytest.approx(results.summary["two_n_G"].diff()[1])
+    assert difference != pytest.approx(results.summary["two_n_G_raw"].diff()[1])
 
 
 LEARNER_FILE = """

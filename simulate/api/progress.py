@@ -21,6 +21,6 @@ def progress_bar(shown: bool, unit: str = "fits") -> Iterator[Callable[[int, int
             if not started:  # blocks read from disk say nothing of the speed
                 bar.reset(task, completed=done, total=total)
                 started = True
-            bar.update(task, completed=done, total=total)
+            bar.update(task, completed=done, total=total, visible=total > 0)
 
         yield report

@@ -77,9 +77,10 @@ def _paired(outcomes: Sequence[Outcome], names: Sequence[str], store: BlockStore
         itertools.batched(saved_blocks(store, outcome.cell, count), size // outcome.cell.block_size)
         for outcome in outcomes
     )
-    # The regressions all have the design's controls. Any other learner adds those of its unfitted datasets.
-    models = (outcome.cell.learner.model for outcome in outcomes)
-    with_own_controls = [k for k, model in enumerate(models) if not k or not isinstance(model, Regression)]
+    # The regressions all have the design's controls. Any other model adds those of its unfitted datasets at each β.
+    learners = list(enumerate(outcome.cell.learner for outcome in outcomes))
+    alike = {(one.model.identity(), one.beta): k for k, one in reversed(learners)}.values()
+    with_own_controls = sorted(k for k in alike if not k or not isinstance(learners[k][1].model, Regression))
     for of_cells in zip(*runs, strict=True):
         measures = [np.concatenate([counted(block, names) for block in blocks]) for blocks in of_cells]
         controls = [np.concatenate([block.controls for block in of_cells[k]]) for k in with_own_controls]

@@ -143,7 +143,10 @@ def _check_points_are_apart(probe: Probe, own: OwnModel, truth: Arrays | None) -
 
 def _check_finite(log_q: Array) -> None:
     if not np.isfinite(log_q).all():
-        raise InputError("the likelihood at the truth is not finite; are the true values inside their ranges?")
+        raise InputError(
+            "the likelihood at the truth is not finite; are the true values inside their ranges? Where PyMC excludes "
+            "the end of a range, as in kappa > 0, give a value just inside it, such as 1e-30"
+        )
 
 
 @contextmanager
