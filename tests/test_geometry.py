@@ -183,6 +183,7 @@ def test_too_little_mixing_counts_as_error_and_asks_for_more():
     assert (verdict, "mix too little" in note) == ("inconclusive", True)
     assert next_round(tracks, Size(4, 10)).moves == 12
     assert next_round(tracks, Size(8, 50)).moves == 6  # twice the moves would cost too much
+    assert next_round([tracks[0]._replace(ending=CurveEnd.STUCK), *tracks[1:]], Size(8, 50)) is None
     assert not next_round(tracks_of(RISE), Size(4, 10))
 
 

@@ -318,10 +318,10 @@ def test_the_latex_table_has_the_means_and_never_replaces_a_users_own(tmp_path):
     summary, limits, manifest = run({"name": "own.py:Model", "my_kind": ["[50%]", "\\input{x}&"]})
     results = saved(tmp_path, summary.assign(two_n_G=-1.23456), limits, manifest)
     lines = (tmp_path / "summary.tex").read_text().splitlines()
-    assert lines[2] == r"\begin{tabular}{lrrrr}"
-    assert lines[4] == r"my\_kind & $n$ & 2nG $\pm$ SE & 2nT $\pm$ SE & rlct $\pm$ SE \\"
-    assert lines[6].startswith(r"{[}50\%] & 1,000 & $-1.235 \pm 0.010$ & ")
-    assert lines[7].startswith(r"\textbackslash{}input\{x\}\& & ")
+    assert lines[3] == r"\begin{tabular}{lrrrr}"
+    assert lines[5] == r"my\_kind & $n$ & 2nG $\pm$ SE & 2nT $\pm$ SE & rlct $\pm$ SE \\"
+    assert lines[7].startswith(r"{[}50\%] & 1,000 & $-1.235 \pm 0.010$ & ")
+    assert lines[8].startswith(r"\textbackslash{}input\{x\}\& & ")
     (tmp_path / "summary.tex").write_text("mine")
     results.write_report()
     assert (tmp_path / "summary.tex").read_text() == "mine"

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import coefficient_models
 import exact_posteriors
 import numpy as np
 import own_models as own
@@ -79,6 +80,13 @@ def test_a_fit_that_the_points_do_not_bear_out_is_made_again_on_all_of_them(monk
 
     monkeypatch.setattr(Sketch, "__init__", dishonest)
     assert rows_of(cell, 1).to_dict("records") == [plain]
+
+
+@slow
+def test_a_model_with_kinks_is_fitted_on_all_its_points_from_the_start(mixture):
+    shortcuts = shortcuts_of(cell_of(coefficient_models.SpareRelu, n=1000))
+    assert (shortcuts.fits_skeleton, shortcuts.skeleton is None) == (False, False)
+    assert shortcuts_of(mixture).fits_skeleton
 
 
 @pytest.mark.parametrize("n", [40, 700], ids=["whole datasets", "shuffled pieces"])

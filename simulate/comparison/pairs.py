@@ -78,9 +78,9 @@ def _paired(outcomes: Sequence[Outcome], names: Sequence[str], store: BlockStore
         for outcome in outcomes
     )
     # The regressions all have the design's controls. Any other model adds those of its unfitted datasets at each β.
-    learners = list(enumerate(outcome.cell.learner for outcome in outcomes))
-    alike = {(one.model.identity(), one.beta): k for k, one in reversed(learners)}.values()
-    with_own_controls = sorted(k for k in alike if not k or not isinstance(learners[k][1].model, Regression))
+    learners = [outcome.cell.learner for outcome in outcomes]
+    kinds = [None if isinstance(one.model, Regression) else (one.model.identity(), one.beta) for one in learners]
+    with_own_controls = [0, *(k for k, kind in enumerate(kinds) if k and kind and kind not in kinds[:k])]
     for of_cells in zip(*runs, strict=True):
         measures = [np.concatenate([counted(block, names) for block in blocks]) for blocks in of_cells]
         controls = [np.concatenate([block.controls for block in of_cells[k]]) for k in with_own_controls]

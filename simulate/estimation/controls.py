@@ -57,7 +57,7 @@ def control_variates(polar: Polar, dataset: RegressionDataset, rng: np.random.Ge
 
 
 def _of_direction(polar: Polar, dataset: RegressionDataset, rng: np.random.Generator) -> Array:
-    """None where the prior of w is the same in every direction."""
+    """A matrix w gets controls of its singular values. A vector gets none if its prior is alike in all directions."""
     if min(polar.g.shape) > 1:
         inputs = dataset.gram / len(dataset.y) - np.eye(len(dataset.gram))
         return spectral_controls(polar.distance * polar.axis, polar.g, inputs, rng)

@@ -24,7 +24,7 @@ from simulate.values import Array
 _SAMPLE = 2048
 _ROUGHNESS = 0.25
 """The most that a particle's log-likelihood may be off, as a standard deviation over datasets."""
-_MOST_UNFITTED = 256
+_MOST_DRAWN, _MOST_DEALT = 256, 512
 _PIECES = 128
 _POINTS_PER_SHARER = 128
 """One more dataset shares an x for so many points: the more there are, the less h depends on x."""
@@ -55,10 +55,10 @@ class Unfitted(NamedTuple):
         """The best number is (sd that it removes / sd of what h leaves)·√(cost of a fit / cost of one)."""
         fit = _GRADIENTS_IN_FIT * (fitted_points + _COST_OF_A_STEP) + 64 * n
         drawing = n * (anchors + _COST_OF_DRAWING) / _LINEAR_SHARE + _COST_OF_WEIGHING
-        drawn = min(math.ceil(_SPREAD_RATIO * math.sqrt(fit / drawing)), _MOST_UNFITTED)
+        drawn = min(math.ceil(_SPREAD_RATIO * math.sqrt(fit / drawing)), _MOST_DRAWN)
         groups = math.ceil(drawn / math.ceil(n / _POINTS_PER_SHARER))
         sharers = math.ceil(drawn / groups)
-        return cls(groups, sharers, min(2 * _MOST_UNFITTED // drawn, math.ceil(sharers / 4)))
+        return cls(groups, sharers, min(_MOST_DEALT // drawn, math.ceil(sharers / 4)))
 
 
 class Surrogate:
@@ -98,8 +98,8 @@ class Surrogate:
         sums = np.zeros((unfitted.sharers, unfitted.groups * count, len(self._mixing)))
         for of_sharer in sums:
             for start, run in zip(range(0, len(x), RUN), Dataset(x, truth.draw_y(x, rng)).runs(RUN), strict=True):
-                pieces, firsts = np.unique((start + np.arange(len(run.y))) * count // truth.n, return_index=True)
-                of_sharer[pieces] += np.add.reduceat(self._log_ratio(self._anchors, run), firsts)
+                places, firsts = np.unique((start + np.arange(len(run.y))) * count // truth.n, return_index=True)
+                of_sharer[places] += np.add.reduceat(self._log_ratio(self._anchors, run), firsts)
         return sums.reshape(unfitted.sharers, unfitted.groups, count, -1)
 
     def _h(self, sums: Array) -> Array:

@@ -141,6 +141,6 @@ def _chain(
         state, info = kernel(key, state, log_density, step_size, variances, tuning.max_depth)
         return state, (state.position, info.is_divergent)
 
-    dropped = necks.SETTLING if tuning.enters_necks else 0
+    dropped = necks.DROPPED if tuning.enters_necks else 0
     positions, diverging = jax.lax.scan(step, state, jax.random.split(draw_key, dropped + tuning.draws))[1]
     return positions[dropped:], diverging[dropped:]

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 
 from simulate.models.tensors import Traced
 
-SETTLING = 25
+DROPPED = 25
 """The draws after the warm-up that are dropped, while the chains spread into the arms."""
 _SHORTEST_STEP = -1.5
 """The log of its ratio to the tuned step."""

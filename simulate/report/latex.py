@@ -38,11 +38,12 @@ def latex(run: Run) -> bytes:
     lines = [
         SIGNATURE,
         *(f"% {' '.join(remark.split())}" for remark in remarks if remark),
+        r"\begingroup\small\setlength{\tabcolsep}{4pt}",  # seven columns then fit the text of an article
         rf"\begin{{{environment}}}{{{'l' * settings.shape[1]:r<{len(columns)}}}}",
         *(r"\hline", heading, r"\hline"),
         *([r"\endhead"] if long else []),
         *(*rows, r"\hline"),
-        rf"\end{{{environment}}}",
+        rf"\end{{{environment}}}\endgroup",
     ]
     return "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
 

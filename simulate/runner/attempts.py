@@ -72,6 +72,7 @@ class Attempt(NamedTuple):
 
 
 def fit_cases(cell: Cell, cases: Sequence[Case]) -> list[Attempt]:
+    """They share a target, so either all of them are on the skeleton or none is."""
     cases = _with_peaks(cell, cases)
     problems = [problem_of(cell, case, 0) for case in cases]
     fits = _fitter(cell.engine, cases[0].posed.target, tuning_of(cell, cases[0]))(problems)

@@ -67,7 +67,11 @@ def _pays(rows: int, n: int) -> bool:
 def _passes_a_trial(pilot: Pilot, beta: float, rng: np.random.Generator) -> bool:
     """Whether any of a few datasets bears the skeleton out on the particles. With kinks, no fit would pass."""
     skeleton, particles = pilot.skeleton, pilot.particles
-    log_weights = np.nan_to_num(particles.log_likelihood / 2 - particles.log_density, nan=-np.inf)
+    # The posteriors of all datasets together are about as wide as one at half the β.
+    log_weights = particles.log_likelihood / 2 - particles.log_density
+    if not (usable := np.isfinite(log_weights)).any():
+        return False
+    log_weights = np.where(usable, log_weights, -np.inf)
     draws = rows_of(particles.values, resample(np.exp(log_weights - log_weights.max()), _TRIAL_DRAWS, rng))
     sketches = (Sketch(skeleton, skeleton.span.log_ratio.truth.draw(rng), rng) for _ in range(_TRIALS))
     return any(sketch.is_finite and sketch.confirms(draws, beta) for sketch in sketches)

@@ -56,7 +56,9 @@ def next_round(tracks: Sequence[Track], size: Size) -> Effort | None:
     slope = np.clip(np.median(found.curve[2]) if found.curve.size else 1, 1, size.parameters)
     seconds = chains * 65 * math.sqrt(slope) * size.cost * 1e-6  # of one move at each of a run's 65·√slope stages
     affordable = (_seconds_allowed(found.fit, size) / seconds - sum(track.moves for track in tracks)) / RUNS
-    return next((Effort(chains, moves) for moves in (2 * last, last) if moves <= affordable), None)
+    # Without a fit, more runs of the same kind would not help: a faulty one would still count.
+    choices = (2 * last, last) if found.fit else (2 * last,)
+    return next((Effort(chains, moves) for moves in choices if moves <= affordable), None)
 
 
 def _seconds_allowed(found: Interval | None, size: Size) -> float:

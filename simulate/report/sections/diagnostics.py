@@ -7,7 +7,6 @@ from simulate.report import text
 from simulate.report.blocks import Alert, Block, Column, Paragraph, Section, Table, most_pressing
 from simulate.report.run import Run
 from simulate.report.sweep import numbers
-from simulate.runner.attempts import MANY_DIVERGENCES
 
 # Per fit, on average. A fit has 1,000 draws or more by default, so this is at most 1% of them.
 FEW_DIVERGENCES = 10
@@ -65,8 +64,8 @@ def _chains(run: Run) -> list[Block]:
         return [Paragraph(convergence), Paragraph(f"{meaning} There were none.")]
     if np.nanmax(per_fit) <= FEW_DIVERGENCES:
         harmless = (
-            f"So few, among the thousand or so draws of a fit, are unlikely to matter. A fit in which over "
-            f"{MANY_DIVERGENCES:.0%} of the draws diverge is made again with smaller steps."
+            "So few, among the thousand or so draws of a fit, are unlikely to matter. A fit in which many of the "
+            "draws diverge is made again with smaller steps."
         )
         return [Paragraph(convergence), Paragraph(f"{found} {harmless}")]
     harmful = (

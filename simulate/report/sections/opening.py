@@ -87,7 +87,7 @@ def _verdicts(run: Run, compared: int) -> Iterator[str]:
     if agreeing := counts.get("agrees", 0):
         yield (
             f"The simulation agrees with the theory in {agreeing:,} of {text.count_of(compared, 'comparison')}: the "
-            f"limit of a measure, extrapolated in n, has a narrow {CONFIDENCE:.0%} interval that includes the theory."
+            f"limit of a measure, as n grows, has a narrow {CONFIDENCE:.0%} interval that includes the theory."
         )
     if open_ := counts.get("inconclusive", 0):
         notes = reasons(run)
