@@ -23,6 +23,8 @@ from simulate.models.truths import Dataset, truth_of
 _WORTH_TRYING = 100
 """A skeleton's error is a bound: those of datasets are usually a hundred times smaller, or more."""
 _TRIALS, _TRIAL_DRAWS = 3, 256
+_MARGIN = 4
+"""The particles chose the skeleton, so its errors are two or three times smaller there than in a fit."""
 
 
 class Shortcuts(NamedTuple):
@@ -74,4 +76,4 @@ def _passes_a_trial(pilot: Pilot, beta: float, rng: np.random.Generator) -> bool
     log_weights = np.where(usable, log_weights, -np.inf)
     draws = rows_of(particles.values, resample(np.exp(log_weights - log_weights.max()), _TRIAL_DRAWS, rng))
     sketches = (Sketch(skeleton, skeleton.span.log_ratio.truth.draw(rng), rng) for _ in range(_TRIALS))
-    return any(sketch.is_finite and sketch.confirms(draws, beta) for sketch in sketches)
+    return any(sketch.is_finite and sketch.confirms(draws, _MARGIN * beta) for sketch in sketches)
