@@ -165,7 +165,7 @@ def test_the_interval_is_narrow_and_covers(slope, rlct, multiplicity):
 def test_the_best_multiplicity_is_the_true_one_once_the_rounds_stop(name):
     slope, _, multiplicity = CURVES[name]
     runs = ((tracks_of(slope, seed, rounds=rounds) for rounds in range(2, 9)) for seed in range(11))
-    last = (next(tracks for tracks in growing if not next_round(tracks, Size(3, 1))) for growing in runs)
+    last = (next(tracks for tracks in growing if not next_round(tracks, Size(3, 12))) for growing in runs)
     assert np.median([conclude(tracks, 3).fit.multiplicity for tracks in last]) == multiplicity
 
 

@@ -12,7 +12,8 @@ from conftest import assert_mean, cell_of, rows_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulate.geometry.skeleton.span import pivots
+from simulate.geometry.skeleton.pilot import pilot_of
+from simulate.geometry.skeleton.span import LogRatio, pivots
 from simulate.inference.fits import Draws
 from simulate.measures import meter_for
 from simulate.measures.sketch import Sketch
@@ -101,6 +102,14 @@ def test_unfitted_datasets_give_controls_of_mean_zero_that_follow_the_exact_meas
     design = np.column_stack([np.ones(100), controls])
     assert ((exact - design @ np.linalg.lstsq(design, exact)[0]).std() < exact.std() / 4).all()
     assert shortcuts_of(cell_of("normal-mixture", n=64, design="independent")).surrogate is None
+
+
+def test_the_particles_reach_the_posteriors_of_unusual_datasets():
+    """At so small an n, one step leads from the prior to the pilot's posterior, which alone would be too narrow."""
+    cell = cell_of("normal-mixture", n=10)
+    log_ratio = LogRatio(truth_of(cell.model, cell.n), cell.model)
+    particles = pilot_of(log_ratio, 1.0, np.random.default_rng(0)).particles
+    assert np.mean(particles.log_likelihood < -4) > 0.01
 
 
 @slow

@@ -38,6 +38,7 @@ class Interval(NamedTuple):
     multiplicity_high: int
     change: float
     """What twice the moves did to the slope. The interval counts it as error."""
+    mean_multiplicity: float = 1.0
 
     @property
     def half_width(self) -> float:
@@ -123,7 +124,8 @@ def _combined(first: Stretch, later: Stretch, degrees: int) -> Interval:
     of_first, of_later = (np.bincount(one.forms.multiplicity, one.shares) for one in (first, later))
     possible = np.flatnonzero(np.maximum(of_first, of_later) >= POSSIBLE)
     multiplicity = int(np.argmax(of_first)), float(of_first.max()), int(possible[0]), int(possible[-1])
-    return Interval(rlct, max(low, 0), max(high, 0), *multiplicity, first.change)
+    mean = float(first.shares @ first.forms.multiplicity)
+    return Interval(rlct, max(low, 0), max(high, 0), *multiplicity, first.change, mean)
 
 
 def _noise(slopes: Array, moves: Array) -> Noise:

@@ -17,7 +17,7 @@ SMALL = 8
 """Parameters. A larger model mixes more slowly."""
 SECONDS, SECONDS_IF_LARGE = (36, 120), (60, 200)
 """The forecast time up to which rounds are added: to settle the multiplicity, and to narrow a wide interval."""
-SECONDS_IF_TINY, TINY = 58, 20
+SECONDS_IF_TINY, TINY = 64, 22
 """To tell one logarithm from two, where a move costs so little. That takes a round more than telling one from none."""
 
 
@@ -67,7 +67,7 @@ def _seconds_allowed(found: Interval | None, size: Size) -> float:
     cheap, most = SECONDS if size.parameters <= SMALL else SECONDS_IF_LARGE
     if found is None or found.half_width > tolerance(found.rlct):
         return most
-    if size.cost < TINY and found.multiplicity > 1 and found.multiplicity_high > 2:
+    if size.cost < TINY and found.mean_multiplicity > 2:
         cheap = SECONDS_IF_TINY
     return cheap if size.parameters > SMALL or found.multiplicity_share < 0.9 else 0
 

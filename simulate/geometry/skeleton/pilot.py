@@ -62,9 +62,11 @@ def pilot_of(log_ratio: LogRatio, beta: float, rng: np.random.Generator) -> Pilo
     sample = _sample(log_ratio, points)
     target = OnPoints(model, _ROUGH_POINTS)
     mean = WeightedPoints(points.rows(slice(_ROUGH_POINTS)), np.full(_ROUGH_POINTS, 1 / _ROUGH_POINTS))
+    # Tempering may need a single step, and only wider stages have particles where an unusual dataset's posterior lies.
+    stops = [_NEAR, math.sqrt(_NEAR), 1.0] if graph.can_draw_prior else [1.0]
     skeleton: Skeleton | None = None
     for t, following, most in _rounds(beta * log_ratio.truth.n):
-        stages = list(temper(model, target, target.data(mean.points.x, mean.points.y, t * mean.weights), [1.0], rng))
+        stages = list(temper(model, target, target.data(mean.points.x, mean.points.y, t * mean.weights), stops, rng))
         if not stages or stages[-1].beta < 1:
             return None
         draws = _joined([values_at(model, _spread(stages, rng)), skeleton.span.anchors if skeleton else far, far])
