@@ -49,7 +49,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", re.search(r"EXPERIMENTS := (.*)", (ROOT / "Makefile").read_text())[1].split())
 def test_the_committed_results_are_those_of_their_experiment(name):
     results, experiment = simulate.load(ROOT / "results" / name), plan(ROOT / f"experiments/{name}.toml", None, {})
-    assert {"criteria": False, "draws": None, **results.manifest["experiment"]} == experiment.record()  # as in format 1
+    assert results.manifest["experiment"] == experiment.record()
     assert len(results.summary) == len(experiment.cells)
 
 

@@ -61,7 +61,7 @@ def test_shortened_measures_are_unbiased_against_the_plain_formulas(mixture):
 
     skeleton = shortcuts_of(mixture).skeleton
     spoilt = dataclasses.replace(skeleton, interpolation=0.9 * skeleton.interpolation)
-    plain, short, poor = (pd.DataFrame([totals(seed, one) for seed in range(16)]) for one in (None, skeleton, spoilt))
+    plain, short, poor = (pd.DataFrame([totals(seed, one) for seed in range(64)]) for one in (None, skeleton, spoilt))
     for name in ("training_loss", "training_distance", "variance", "loo_excess", "fresh_loss", "fresh_distance"):
         assert_mean(short[name] - plain[name], 0, slack=1e-9)
         assert_mean(poor[name] - plain[name], 0, slack=1e-9)
