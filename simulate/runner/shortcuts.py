@@ -55,6 +55,8 @@ def _prepared(cell: Cell) -> Shortcuts:
         return Shortcuts()
     skeleton = pilot.skeleton if may_shorten and pilot.skeleton.error < _WORTH_TRYING else None
     rows = padded_size(skeleton.size) if skeleton else cell.n
+    if rows > FEWEST_ROWS and not _pays(rows, cell.n):
+        skeleton = None  # so many features would slow the measures too
     fits_skeleton = skeleton is not None and _pays(rows, cell.n) and _passes_a_trial(pilot, learner.beta, rng)
     size, points = graph_of(learner.model).size, rows if fits_skeleton else cell.n
     surrogate = None if cell.design == "independent" else Surrogate(pilot, learner.beta, size, points)
