@@ -108,7 +108,7 @@ def test_the_particles_reach_the_posteriors_of_unusual_datasets():
     """At so small an n, one step leads from the prior to the pilot's posterior, which alone would be too narrow."""
     cell = cell_of("normal-mixture", n=10)
     log_ratio = LogRatio(truth_of(cell.model, cell.n), cell.model)
-    particles = pilot_of(log_ratio, 1.0, np.random.default_rng(0)).particles
+    particles = pilot_of(log_ratio, 1.0, 32, np.random.default_rng(0)).particles
     assert np.mean(particles.log_likelihood < -4) > 0.01
 
 

@@ -18,12 +18,14 @@ import numpy as np
 from simulate.geometry.skeleton.pilot import Pilot
 from simulate.geometry.skeleton.span import RUN, orthonormalised, pivots
 from simulate.models.likelihoods import rows_of
+from simulate.models.tensors import quick_exp
 from simulate.models.truths import Dataset
 from simulate.values import Array
 
-_SAMPLE = 2048
 _ROUGHNESS = 0.25
 """The most that a particle's log-likelihood may be off, as a standard deviation over datasets."""
+_SETTLED = 0.25
+"""β times the variance of θ is 1 in a direction that the data settle. The particles give it within a factor of four."""
 _MOST_DRAWN, _MOST_DEALT = 256, 512
 _PIECES = 128
 _POINTS_PER_SHARER = 128
@@ -34,10 +36,13 @@ _LINEAR_SHARE = 0.3
 # Costs, in evaluations of one point's log-likelihood. No clock enters, so a row is the same on any machine.
 _GRADIENTS_IN_FIT = 100_000
 _COST_OF_A_STEP = 50
-_COST_OF_DRAWING = 4  # for each point
-_COST_OF_WEIGHING = 10_000
+_COST_OF_DRAWING = 12  # for each point
+_COST_OF_WEIGHING = 5_000
 _SPREAD_RATIO = 10
 """The standard deviation of h, over that of what it leaves of a measure: 5 to 12 in the models tried."""
+_SAVED_IN_A_ROW, _SAVED_AT_A_POINT, _SAVED_BY_A_SKELETON = 700_000, 200, 5_000
+"""By the measures, against their plainest form; and by the easiest of fits, for each point that it is spared."""
+_FEWEST_DRAWN = 4
 
 
 class Unfitted(NamedTuple):
@@ -52,13 +57,19 @@ class Unfitted(NamedTuple):
 
     @classmethod
     def best(cls, n: int, anchors: int, fitted_points: int) -> Self:
-        """The best number is (sd that it removes / sd of what h leaves)·√(cost of a fit / cost of one)."""
+        """The best number is (sd that it removes / sd of what h leaves)·√(cost of a fit / cost of one).
+
+        They may cost no more than the other shortcuts save, so that a fixed number of rows takes no longer for them.
+        """
         fit = _GRADIENTS_IN_FIT * (fitted_points + _COST_OF_A_STEP) + 64 * n
         drawing = n * (anchors + _COST_OF_DRAWING) / _LINEAR_SHARE + _COST_OF_WEIGHING
-        drawn = min(math.ceil(_SPREAD_RATIO * math.sqrt(fit / drawing)), _MOST_DRAWN)
+        saved = _SAVED_IN_A_ROW + _SAVED_AT_A_POINT * n + _SAVED_BY_A_SKELETON * max(n - 2 * fitted_points, 0)
+        affordable = max(saved // (n * (anchors + _COST_OF_DRAWING) + _COST_OF_WEIGHING), _FEWEST_DRAWN)
+        drawn = min(math.ceil(_SPREAD_RATIO * math.sqrt(fit / drawing)), affordable, _MOST_DRAWN)
         groups = math.ceil(drawn / math.ceil(n / _POINTS_PER_SHARER))
         sharers = math.ceil(drawn / groups)
-        return cls(groups, sharers, min(_MOST_DEALT // drawn, math.ceil(sharers / 4)))
+        dealt = min(saved // (2 * _COST_OF_WEIGHING), _MOST_DEALT)
+        return cls(groups, sharers, max(min(dealt // drawn, math.ceil(sharers / 2)), 1))
 
 
 class Surrogate:
@@ -68,18 +79,22 @@ class Surrogate:
     def __init__(self, pilot: Pilot, beta: float, parameters: int, fitted_points: int) -> None:
         self._log_ratio, particles = pilot.skeleton.span.log_ratio, pilot.particles
         self._beta, n = beta, self._log_ratio.truth.n
-        table = self._log_ratio(particles.values, pilot.points.rows(slice(_SAMPLE)))
-        usable = np.isfinite(table).all(axis=0) & np.isfinite(particles.log_likelihood)
-        table = np.where(usable, table, 0)
-        table = (table - table.mean(axis=0)) * math.sqrt(n / _SAMPLE)
-        needed = takewhile(lambda pivot: beta * pivot[1] > _ROUGHNESS, pivots(table))
+        usable = np.isfinite(particles.table).all(axis=0) & np.isfinite(particles.log_likelihood)
+        table = np.where(usable, particles.table, 0)
+        table = (table - table.mean(axis=0)) * math.sqrt(n / len(table))
+        # A particle far below where posteriors lie needs less accuracy, and its l is mostly of a higher order.
+        depth = np.max(particles.log_likelihood, where=usable, initial=-np.inf) - particles.log_likelihood
+        nearness = np.where(usable, 1 / np.fmax(depth / (parameters + 8), 1), 0)
+        needed = takewhile(lambda pivot: beta * pivot[1] > _ROUGHNESS, pivots(table * nearness))
         chosen = [column for column, _ in islice(needed, 2 * parameters + 6)]
         basis, self._mixing = orthonormalised(table[:, chosen])
         self._anchors, self._theta = rows_of(particles.values, np.array(chosen, dtype=int)), table.T @ basis
         self._log_likelihood = np.where(usable, particles.log_likelihood, 0)
         self._log_density = np.where(usable, particles.log_density, np.inf)
         self._centre = n * self._log_ratio.summed(self._anchors, pilot.points) / len(pilot.points.y) if chosen else 0
-        self._response = self._covariance()
+        self._response = self._covariance(self._weights(self._log_likelihood))
+        spread, axes = np.linalg.eigh(self._covariance(nearness**2 / (nearness**2).sum()))
+        self._settled = axes * np.minimum(beta * spread / _SETTLED, 1)
         self.unfitted = Unfitted.best(n, len(chosen), fitted_points) if chosen else None
 
     def controls(self, dataset: Dataset, rng: np.random.Generator) -> Array:
@@ -106,22 +121,22 @@ class Surrogate:
         """To second order, 2nG is ‖E θ‖², Σ Var[l] is E‖θ‖² − ‖E θ‖², and the rest follows from these and E Σ l.
 
         The weights degenerate as the parameters grow many. There the posterior mean of θ is nearly linear in g, and
-        the last two numbers are the same quantities under that linear response.
+        two more numbers are the same quantities under that linear response. With yet more parameters the weights do not
+        even give the response, and the last number is the square of g in the directions that the data settle.
         """
         g = np.nan_to_num(sums - self._centre, posinf=0, neginf=0) @ self._mixing
         log_likelihood = self._log_likelihood + self._beta * g @ self._theta.T
         weights, linear = self._weights(log_likelihood), g @ self._response
         mean = weights @ self._theta
         weighted = (mean**2).sum(axis=1), weights @ (self._theta**2).sum(axis=1), (weights * log_likelihood).sum(axis=1)
-        return np.column_stack([*weighted, (linear**2).sum(axis=1), (linear * g).sum(axis=1)])
+        return np.column_stack([*weighted, *np.sum([linear**2, linear * g, (g @ self._settled) ** 2], axis=2)])
 
     def _weights(self, log_likelihood: Array) -> Array:
-        from scipy.special import softmax
+        log_weights = log_likelihood - self._log_density
+        weights = quick_exp(log_weights - log_weights.max(axis=-1, keepdims=True))
+        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
-        return np.asarray(softmax(log_likelihood - self._log_density, axis=-1))
-
-    def _covariance(self) -> Array:
-        """Of θ, under the posterior at g = 0."""
-        weights = self._weights(self._log_likelihood)
+    def _covariance(self, weights: Array) -> Array:
+        """Of θ."""
         centred = self._theta - weights @ self._theta
         return np.asarray(centred.T * weights @ centred)

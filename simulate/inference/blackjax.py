@@ -1,6 +1,7 @@
 """BlackJAX's NUTS on a target's graph: compiled once, and a whole block in each call."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -28,13 +29,16 @@ class BlackJax(Sampler):
 
         # On a CPU, fits in lockstep would each wait for the deepest tree; a GPU gains more than that by width.
         lockstep = jax.default_backend() != "cpu"
-        key = f"nuts {target.key} {tuning}"
+        build, key = partial(batched, target, tuning, lockstep), f"nuts {target.key} {tuning}"
+        level = 2 if tuning.enters_necks else 3  # on a skeleton's few rows, level 3 makes a tanh network twice as slow
         function: Function | None = None
 
         def fit(problems: Sequence[Problem]) -> list[Fit]:
             nonlocal function
             arguments = stacked(problems, tuning.batch)
-            function = function or compiled(lambda: batched(target, tuning, lockstep), arguments, key, target.is_ours)
+            function = function or compiled(
+                lambda: batched(target, tuning, lockstep), arguments, key, target.is_ours, level
+            )
             variables, diverging = jax.device_get(function(*arguments))
             return [Draws({name: variables[name][k] for name in variables}, diverging[k]) for k in range(len(problems))]
 

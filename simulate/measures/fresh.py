@@ -15,19 +15,26 @@ import numpy as np
 from simulate.measures.pointwise import predictive_loss
 from simulate.models.likelihoods import Likelihood, chunks, count_of, likelihood_of, prior_pool, rows_of
 from simulate.models.model import Model
+from simulate.models.regression import Regression
+from simulate.models.tensors import quick_exp
 from simulate.models.truths import AnyTruth, Dataset
 from simulate.values import Array, Arrays
 
 _PRIOR_DRAWS = 256
 _SHARES = np.array([1 / 2, 1 / 4, 1 / 4])
 """Of the points: from the truth, from the posterior's draws and from the prior's."""
-_POINTS = 2048
-_BESIDE_A_STAND_IN, _OF_A_STAND_IN = 512, 8192
+_POINTS, _AT_SMALL_N, _SMALL_N = 2048, 1024, 2048
+"""At small n they are most of a row's cost, unless the likelihood is as cheap as a regression's."""
+_BESIDE_A_STAND_IN = 512
 _POSTERIOR_SOURCES, _PRIOR_SOURCES = 8, 16  # the draws that give the points; each costs a call of PyTensor
 _RANKING_POINTS = 32
 
-type StandIn = Callable[[Dataset], Array]
-"""Cheap, bounded guesses at the integrands of G and of K, each divided by q."""
+
+class StandIn(NamedTuple):
+    at: Callable[[Dataset], Array]
+    """Cheap, bounded guesses at the integrands of G and of K, each divided by q."""
+    points: int
+    """How many it is cheap enough for."""
 
 
 class FreshMeans(NamedTuple):
@@ -44,12 +51,13 @@ def fresh_means(
 ) -> FreshMeans:
     """A stand-in is averaged over many points of the truth, and a few points then serve for what it leaves."""
     likelihood, prior = likelihood_of(learner), prior_pool(learner, _PRIOR_DRAWS).values
-    points = truth.points(_BESIDE_A_STAND_IN if stand_in else _POINTS, rng)
+    plain = _AT_SMALL_N if truth.n < _SMALL_N and not isinstance(learner, Regression) else _POINTS
+    points = truth.points(_BESIDE_A_STAND_IN if stand_in else plain, rng)
     source = _redraw(points, likelihood, draws, prior, rng)
     log_q, log_prior = truth.log_q(points.x, points.y), likelihood.log_density(prior, points.x, points.y)
     guesses, means = np.zeros((3, len(log_q))), np.zeros(3)
     if stand_in:
-        guesses[:2], means[:2] = stand_in(points), stand_in(truth.points(_OF_A_STAND_IN, rng)).mean(axis=1)
+        guesses[:2], means[:2] = stand_in.at(points), stand_in.at(truth.points(stand_in.points, rng)).mean(axis=1)
     for chunk in chunks(len(log_q), count_of(draws)):
         log_p = likelihood.log_density(draws, points.x[chunk], points.y[chunk])
         terms = _terms(log_q[chunk], log_p, log_prior[chunk], guesses[:, chunk])
@@ -110,4 +118,4 @@ def _has_density(log_q: Array, log_p: Array, log_prior: Array, source: Array) ->
 
 def _log_mean_exp(values: Array) -> Array:
     top = np.nan_to_num(values.max(axis=1))
-    return np.asarray(top + np.log(np.exp(values - top[:, None]).mean(axis=1)))
+    return np.asarray(top + np.log(quick_exp(values - top[:, None]).mean(axis=1)))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulate.models.tensors import quick_exp
 from simulate.values import Array
 
 GROUPS = 4
@@ -40,9 +41,8 @@ _OTHERS = (1 - np.eye(GROUPS)) / (GROUPS - 1)
 def predictive_loss(log_ratio: Array) -> tuple[Array, Array]:
     """−log E[e^l] for each row of (point, draw), and the bias that was taken out of it."""
     top = np.nan_to_num(log_ratio.max(axis=1, keepdims=True), nan=np.nan)  # a point may have no density at all
-    ratio = log_ratio - top
     # The floor keeps a group finite where one draw of another outweighs all of its own.
-    means = np.maximum(_group_means(np.exp(ratio, out=ratio)), np.finfo(float).tiny)
+    means = np.maximum(_group_means(quick_exp(log_ratio - top)), np.finfo(float).tiny)
     whole = np.log(means.mean(axis=1))
     corrected = _jackknife(whole, np.log(means @ _OTHERS))
     return -top[:, 0] - corrected, corrected - whole

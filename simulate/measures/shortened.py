@@ -12,6 +12,7 @@ from simulate.measures.totals import Reading, Totals
 from simulate.models.truths import Dataset
 from simulate.values import Array
 
+_FEWEST_POINTS, _MOST_POINTS, _FEW_FEATURES = 2048, 8192, 32
 _FARTHEST = 2
 """The stand-in at a fresh point is cut off at this |log(p/q)|, so that no rare point can make it noisy."""
 
@@ -49,4 +50,6 @@ class ShortenedMeter(AnyModelMeter):
             r = np.clip(mean + half_variance, -_FARTHEST, _FARTHEST)
             return np.stack([np.expm1(r) - r, np.expm1(r) - r + half_variance])
 
-        return at
+        # With many features, these points should cost no more than the dataset's own.
+        is_cheap = self.sketch.skeleton.size <= _FEW_FEATURES
+        return StandIn(at, _MOST_POINTS if is_cheap else min(max(self.truth.n, _FEWEST_POINTS), _MOST_POINTS))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulate.models.graph import X, Y, graph_of, per_point
-from simulate.models.model import Model, PyMCModel
+from simulate.models.model import Model, PyMCModel, Tensor
 from simulate.models.targets import LIKELIHOOD, Target
 from simulate.values import Array, Arrays
 
@@ -54,10 +54,16 @@ class OnPoints(Target):
             observed = learner.observed_RVs.pop()
             log_likelihood = per_point(pm.logp(observed, learner.rvs_to_values[observed], warn_rvs=False))
             with learner:
-                total = (pm.Data(WEIGHTS, data[WEIGHTS]) * log_likelihood).sum()
+                total = self.total(log_likelihood)
                 # A point with no density must not give +∞ through a negative weight.
                 pm.Potential(LIKELIHOOD, pm.math.switch(total < np.inf, total, -np.inf))
         return learner
+
+    def total(self, log_likelihood: Tensor) -> Tensor:
+        """From that of each point, in the model that is being built."""
+        import pymc as pm
+
+        return (pm.Data(WEIGHTS, self.example()[WEIGHTS]) * log_likelihood).sum()
 
     def recorded(self, learner: PyMCModel) -> list[str]:
         return self.model.recorded(learner)

@@ -57,6 +57,19 @@ def xla_options() -> dict[str, str]:
     return options
 
 
+def quick_exp(values: Array) -> Array:
+    """Workers only. NumPy's is over twice as slow on a processor without AVX-512, and the measures are full of it."""
+    return np.asarray(_exp()(values))
+
+
+@cache
+def _exp() -> Callable[[Array], Traced]:
+    start_jax()
+    import jax
+
+    return jax.jit(jax.numpy.exp)
+
+
 def in_jax(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., Sequence[Traced]]:
     """`outputs` as a JAX function of `inputs`. A log density is −∞ where PyMC's parameter checks fail."""
     start_jax()

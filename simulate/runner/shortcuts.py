@@ -8,7 +8,7 @@ from cachetools import LRUCache, cached
 from simulate.estimation.design import Stream
 from simulate.estimation.surrogate import Surrogate
 from simulate.experiment.cells import Cell
-from simulate.geometry.skeleton.pilot import Pilot, pilot_of
+from simulate.geometry.skeleton.pilot import ROUGH_ERROR, Pilot, pilot_of
 from simulate.geometry.skeleton.span import LogRatio
 from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference.methods import Method
@@ -20,8 +20,7 @@ from simulate.models.points import FEWEST_ROWS, padded_size
 from simulate.models.regression import Regression
 from simulate.models.truths import Dataset, truth_of
 
-_WORTH_TRYING = 100
-"""A skeleton's error is a bound: those of datasets are usually a hundred times smaller, or more."""
+_LARGER_SKELETONS = (64, 128, 256)
 _TRIALS, _TRIAL_DRAWS = 3, 256
 _MARGIN = 4
 """The particles chose the skeleton, so its errors are two or three times smaller there than in a fit."""
@@ -51,21 +50,16 @@ def _prepared(cell: Cell) -> Shortcuts:
     may_shorten = learner.method is Method.BAYES and not cell.engine.literal
     if not may_shorten and cell.design == "independent":
         return Shortcuts()
-    if (pilot := pilot_of(LogRatio(truth_of(cell.model, cell.n), learner.model), learner.beta, rng)) is None:
+    # A fit on a skeleton also enters necks, at up to twice the cost. The smallest saves a compilation for each n.
+    most_points = max((rows for rows in _LARGER_SKELETONS if cell.n > 6 * rows), default=FEWEST_ROWS)
+    log_ratio = LogRatio(truth_of(cell.model, cell.n), learner.model)
+    if (pilot := pilot_of(log_ratio, learner.beta, most_points, rng)) is None:
         return Shortcuts()
-    skeleton = pilot.skeleton if may_shorten and pilot.skeleton.error < _WORTH_TRYING else None
-    rows = padded_size(skeleton.size) if skeleton else cell.n
-    if rows > FEWEST_ROWS and not _pays(rows, cell.n):
-        skeleton = None  # so many features would slow the measures too
-    fits_skeleton = skeleton is not None and _pays(rows, cell.n) and _passes_a_trial(pilot, learner.beta, rng)
-    size, points = graph_of(learner.model).size, rows if fits_skeleton else cell.n
+    skeleton = pilot.skeleton if may_shorten and pilot.skeleton.error < ROUGH_ERROR else None
+    fits_skeleton = skeleton is not None and cell.n > FEWEST_ROWS and _passes_a_trial(pilot, learner.beta, rng)
+    size, points = graph_of(learner.model).size, padded_size(pilot.skeleton.size) if fits_skeleton else cell.n
     surrogate = None if cell.design == "independent" else Surrogate(pilot, learner.beta, size, points)
     return Shortcuts(skeleton, fits_skeleton, surrogate)
-
-
-def _pays(rows: int, n: int) -> bool:
-    """A fit on a skeleton also enters necks, at up to twice the cost. The smallest saves a compilation for each n."""
-    return n > (rows if rows == FEWEST_ROWS else 3 * rows)
 
 
 def _passes_a_trial(pilot: Pilot, beta: float, rng: np.random.Generator) -> bool:

@@ -1,7 +1,7 @@
 """Once for each cell: where its posteriors lie, and a skeleton that is accurate there.
 
-A pilot dataset is tempered up to the cell's β·n in rounds, each eight times as far as the last. A round runs on the
-skeleton that the last one's states chose, so none costs more than a few passes over the points. Nothing here can bias
+A pilot dataset is tempered up to the cell's β·n in rounds, each eight times as far as the last. A round runs on a few
+points that the last one's states chose, so none costs more than a few passes over the dataset. Nothing here can bias
 a mean: each fit is checked against all its points, and the particles serve only as a control variate.
 """
 
@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulate.geometry.skeleton.rough import Rough
 from simulate.geometry.skeleton.span import LogRatio
 from simulate.geometry.skeleton.weighted_points import Skeleton
-from simulate.inference.posing import WeightedPoints
 from simulate.inference.tempering import Stage, temper
 from simulate.models.graph import graph_of
 from simulate.models.likelihoods import prior_pool, rows_of, values_at
-from simulate.models.points import OnPoints
 from simulate.models.truths import Dataset
 from simulate.values import Array, Arrays
 
@@ -26,7 +25,8 @@ _MOST_PARAMETERS = 32
 ACCURACY = 0.003
 """Of a dataset's log-likelihood, where its posterior has mass."""
 
-MAX_POINTS = 256
+ROUGH_ERROR = 100
+"""A skeleton that is this many times less accurate is of no use."""
 
 _GROWTH = 8
 _ROUGH_POINTS = 64
@@ -40,6 +40,8 @@ _NEAR = 1 / 16
 
 class Particles(NamedTuple):
     values: Arrays
+    table: Array
+    """l as (point, particle), at random points of the truth."""
     log_likelihood: Array
     """β·Σ l, for a dataset whose mean is the pilot's."""
     log_density: Array
@@ -53,39 +55,58 @@ class Pilot(NamedTuple):
     """The pilot dataset, in random order."""
 
 
-def pilot_of(log_ratio: LogRatio, beta: float, rng: np.random.Generator) -> Pilot | None:
-    """Nothing where a pilot cannot pay, or cannot be run."""
+class _Means(NamedTuple):
+    """A skeleton, and the mean of its features over many of the pilot's points."""
+
+    skeleton: Skeleton
+    features: Array
+
+    def corrected(self, draws: Arrays, sample: Dataset, table: Array) -> Array:
+        """Each draw's mean l. The sample's is noisy, and the skeleton's may be wrong: one corrects the other."""
+        gap = self.features - self.skeleton.span.features(sample)[:_SAMPLE].mean(axis=0)
+        with np.errstate(invalid="ignore"):
+            correction = np.nan_to_num(gap @ self.skeleton.coefficients(draws), posinf=0, neginf=0)
+            return np.asarray(table[:_SAMPLE].mean(axis=0) + correction)
+
+
+def pilot_of(log_ratio: LogRatio, beta: float, most_points: int, rng: np.random.Generator) -> Pilot | None:
+    """Nothing where a pilot cannot pay, or cannot be run. Its skeleton has at most `most_points`."""
     model, graph = log_ratio.learner, graph_of(log_ratio.learner)
     if graph.size > _MOST_PARAMETERS or graph.prior_sees_data or not graph.prior_has_jax_form:
         return None
     far, points = prior_pool(model, _FAR).values, _pilot_points(log_ratio, rng)
     sample = _sample(log_ratio, points)
-    target = OnPoints(model, _ROUGH_POINTS)
-    mean = WeightedPoints(points.rows(slice(_ROUGH_POINTS)), np.full(_ROUGH_POINTS, 1 / _ROUGH_POINTS))
+    target = Rough(model, _ROUGH_POINTS)
     # Tempering may need a single step, and only wider stages have particles where an unusual dataset's posterior lies.
     stops = [_NEAR, math.sqrt(_NEAR), 1.0] if graph.can_draw_prior else [1.0]
-    skeleton: Skeleton | None = None
-    for t, following, most in _rounds(beta * log_ratio.truth.n):
-        stages = list(temper(model, target, target.data(mean.points.x, mean.points.y, t * mean.weights), stops, rng))
+    means: _Means | None = None
+    for t, following, most in _rounds(beta * log_ratio.truth.n, most_points):
+        stages = list(temper(model, target, _rough_data(target, log_ratio, points, means, t), stops, rng))
         if not stages or stages[-1].beta < 1:
             return None
-        draws = _joined([values_at(model, _spread(stages, rng)), skeleton.span.anchors if skeleton else far, far])
-        if (skeleton := _skeleton(log_ratio, draws, sample, following, most, skeleton, mean)) is None:
+        draws = _joined([values_at(model, _spread(stages, rng)), means.skeleton.span.anchors if means else far, far])
+        if (skeleton := _skeleton(log_ratio, draws, sample, following, most, means)) is None:
             return None
         seen = points.rows(slice(max(math.ceil(16 * following), _SAMPLE)))
-        feature_mean = log_ratio.summed(skeleton.span.anchors, seen) @ skeleton.span.mixing / len(seen.y)
-        mean = WeightedPoints(skeleton.points, skeleton.weights(feature_mean))
-    return Pilot(skeleton, _particles(log_ratio, stages, t, mean, rng), points) if skeleton else None
+        means = _Means(skeleton, log_ratio.summed(skeleton.span.anchors, seen) @ skeleton.span.mixing / len(seen.y))
+    return Pilot(means.skeleton, _particles(means, stages, t, sample, rng), points) if means else None
 
 
-def _rounds(last: float) -> Iterator[tuple[float, float, int]]:
+def _rough_data(target: Rough, log_ratio: LogRatio, points: Dataset, means: _Means | None, t: float) -> Arrays:
+    if means and (skeleton := means.skeleton).error < ROUGH_ERROR:
+        return target.data(skeleton.points.x, skeleton.points.y, t * skeleton.weights(means.features))
+    first, weights = points.rows(slice(_ROUGH_POINTS)), np.full(_ROUGH_POINTS, t / _ROUGH_POINTS)
+    return target.pinned(log_ratio.truth, first, weights) if means else target.data(first.x, first.y, weights)
+
+
+def _rounds(last: float, most_points: int) -> Iterator[tuple[float, float, int]]:
     """How far each goes, and the weight and the most points of the skeleton that it then chooses."""
     t = min(_ROUGH_POINTS, last)
     while True:
         yield t, (following := min(_GROWTH * t, last)), _ROUGH_POINTS
         if (t := following) == last:
             break
-    yield last, last, MAX_POINTS
+    yield last, last, most_points
 
 
 def _pilot_points(log_ratio: LogRatio, rng: np.random.Generator) -> Dataset:
@@ -119,26 +140,15 @@ def _joined(groups: Sequence[Arrays]) -> Arrays:
 
 
 def _skeleton(
-    log_ratio: LogRatio,
-    draws: Arrays,
-    sample: Dataset,
-    t: float,
-    most: int,
-    last: Skeleton | None,
-    pilot: WeightedPoints,
+    log_ratio: LogRatio, draws: Arrays, sample: Dataset, t: float, most: int, last: _Means | None
 ) -> Skeleton | None:
-    """For datasets of weight t. `pilot` is the mean over the pilot's points, on the `last` skeleton."""
+    """For datasets of weight t."""
     table = log_ratio(draws, sample)
     usable = (np.abs(table) < 1e50).all(axis=0)
     if not usable.any():
         return None
     draws, table = rows_of(draws, usable), table[:, usable]
-    mean = table[:_SAMPLE].mean(axis=0)
-    if last is not None:
-        # The sample's mean is noisy, and the last skeleton's may be wrong: one corrects the other.
-        weights = pilot.weights - last.weights(last.span.features(sample)[:_SAMPLE].mean(axis=0))
-        with np.errstate(invalid="ignore"):
-            mean += np.nan_to_num(weights @ log_ratio(draws, last.points), posinf=0, neginf=0)
+    mean = last.corrected(draws, sample, table) if last else table[:_SAMPLE].mean(axis=0)
     # A posterior reaches about d + 8 below its top. Farther down, it is enough that a draw stays far down.
     depth, reach = t * (mean.max() - mean), graph_of(log_ratio.learner).size + 8
     allowed = np.maximum(ACCURACY, np.minimum(ACCURACY * (depth / reach) ** 2, depth / 10))
@@ -146,12 +156,11 @@ def _skeleton(
 
 
 def _particles(
-    log_ratio: LogRatio, stages: Sequence[Stage], t: float, mean: WeightedPoints, rng: np.random.Generator
+    means: _Means, stages: Sequence[Stage], t: float, sample: Dataset, rng: np.random.Generator
 ) -> Particles:
-    near = [stage for stage in stages if stage.beta >= _NEAR]
+    log_ratio, near = means.skeleton.span.log_ratio, [stage for stage in stages if stage.beta >= _NEAR]
     positions, rough = _drawn(near, _PARTICLES, rng)
     densities = [stage.beta * rough - stage.log_mass.mean() for stage in near]
     values = values_at(log_ratio.learner, positions)
-    with np.errstate(invalid="ignore"):
-        log_likelihood = t * mean.weights @ log_ratio(values, mean.points)
-    return Particles(values, log_likelihood, np.logaddexp.reduce(densities, axis=0))
+    table = log_ratio(values, sample.rows(slice(_SAMPLE)))
+    return Particles(values, table, t * means.corrected(values, sample, table), np.logaddexp.reduce(densities, axis=0))
