@@ -1,6 +1,6 @@
 """BlackJAX's NUTS on a target's graph: compiled once, and a whole block in each call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -36,9 +36,7 @@ class BlackJax(Sampler):
         def fit(problems: Sequence[Problem]) -> list[Fit]:
             nonlocal function
             arguments = stacked(problems, tuning.batch)
-            function = function or compiled(
-                lambda: batched(target, tuning, lockstep), arguments, key, target.is_ours, level
-            )
+            function = function or compiled(build, arguments, key, target.is_ours, level)
             variables, diverging = jax.device_get(function(*arguments))
             return [Draws({name: variables[name][k] for name in variables}, diverging[k]) for k in range(len(problems))]
 
@@ -84,6 +82,8 @@ def _single(target: Target, tuning: Tuning) -> Function:
     import jax
     from jax.flatten_util import ravel_pytree
 
+    from simulate.inference.chain import run_chain
+
     learner = target.build()
     names, swapped = target.recorded(learner), list(target.example())
     log_density = jaxified(learner, [learner.logp()], swapped)
@@ -96,7 +96,7 @@ def _single(target: Target, tuning: Tuning) -> Function:
             start_key, *keys = jax.random.split(key, 3)
             # With no start given, within 1 of the centre, as PyMC has it.
             start = centre + jax.random.uniform(start_key, centre.shape, minval=-1) if start is None else start[order]
-            return _chain(lambda position: log_density(unravel(position), data)[0], start, tuning, *keys)
+            return run_chain(lambda position: log_density(unravel(position), data)[0], start, tuning, *keys)
 
         # Philox makes a whole fit a quarter faster than JAX's default generator does.
         keys = jax.random.split(jax.random.key(seed, impl="philox4x32"), tuning.chains)
@@ -112,39 +112,3 @@ def in_jax_order(learner: PyMCModel) -> Array:
     point, names = learner.initial_point(0), [value.name for value in learner.value_vars]
     ends = dict(zip(names, np.cumsum([point[name].size for name in names]), strict=True))
     return np.concatenate([np.arange(ends[name] - point[name].size, ends[name]) for name in sorted(names)])
-
-
-def _chain(
-    log_density: Callable[[Traced], Traced], start: Traced, tuning: Tuning, warmup_key: Traced, draw_key: Traced
-) -> Traced:
-    """Adapt, and return the positions and the divergences."""
-    import blackjax
-    import jax
-
-    from simulate.inference import necks
-
-    integrator = getattr(blackjax.mcmc.integrators, tuning.integrator)
-    adaptation = blackjax.window_adaptation(
-        blackjax.nuts,
-        log_density,
-        target_acceptance_rate=tuning.target_accept,
-        imm_shrinkage_to_previous=0.0 if tuning.adapt_mass else 1e12,
-        max_num_doublings=tuning.max_depth,
-        integrator=integrator,
-        adaptation_info_fn=lambda *_: None,
-    )
-    (state, tuned), _ = adaptation.run(warmup_key, start, tuning.warmup)
-    kernel, variances = blackjax.nuts.build_kernel(integrator), tuned["inverse_mass_matrix"]
-
-    def step(state: Traced, key: Traced) -> Traced:
-        step_size = tuned["step_size"]
-        if tuning.enters_necks:
-            key, step_key, jump_key = jax.random.split(key, 3)
-            position = necks.jump(log_density, state.position, state.logdensity, variances**0.5, jump_key)
-            state, step_size = blackjax.nuts.init(position, log_density), necks.shortened(step_size, step_key)
-        state, info = kernel(key, state, log_density, step_size, variances, tuning.max_depth)
-        return state, (state.position, info.is_divergent)
-
-    dropped = necks.DROPPED if tuning.enters_necks else 0
-    positions, diverging = jax.lax.scan(step, state, jax.random.split(draw_key, dropped + tuning.draws))[1]
-    return positions[dropped:], diverging[dropped:]
