@@ -23,7 +23,6 @@ from simulate.values import Array, Arrays
 
 ISLANDS = 4
 _CHAINS, _MOVES = 48, 8  # on each island, at each stage
-_PRIOR_DRAWS = 2048
 
 _KEPT = 0.6
 """β rises until only this share of the weighted states still counts."""
@@ -46,13 +45,20 @@ class Stage(NamedTuple):
 
 
 def temper(
-    model: Model, target: Target, data: Arrays, stops: Sequence[float], rng: np.random.Generator, effort: int = 1
+    model: Model,
+    target: Target,
+    data: Arrays,
+    stops: Sequence[float],
+    rng: np.random.Generator,
+    effort: int = 1,
+    prior_draws: int = 2048,
 ) -> Iterator[Stage]:
     """The stages up to the last of `stops`, each of which is one. They end early where no state has a density.
 
-    `effort` multiplies the moves. The first starts are shared by all runs, and the first stage leaves them behind.
+    `effort` multiplies the moves. The first starts are among `prior_draws` that all runs share, and the first stage
+    leaves them behind.
     """
-    walker, prior, beta = _Walker(target, data, rng, effort), prior_pool(model, _PRIOR_DRAWS), 0.0
+    walker, prior, beta = _Walker(target, data, rng, effort), prior_pool(model, prior_draws), 0.0
     if not (graph := graph_of(model)).can_draw_prior:
         # An improper prior needs a few points for each parameter to hold it. `log_mass` then lacks a constant.
         beta = min((2 * graph.size + 4) / data[WEIGHTS].sum(), min(stops) / 2)

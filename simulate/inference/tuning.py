@@ -21,6 +21,14 @@ class Tuning(NamedTuple):
     enters_necks: bool = False
     """Whether NUTS gets the moves of `necks.py` too. They can double the time of a fit."""
 
+    @property
+    def many_divergences(self) -> float:
+        """This share of the draws is a reason to try again, but never a failure.
+
+        In necks, the chains that went furthest diverge most, and replacing them would be a bias.
+        """
+        return 0.25 if self.enters_necks else 0.05
+
     def with_draws(self, draws: int) -> "Tuning":
         """A single chain is judged by its quarters, so its length is rounded up to a multiple of four."""
         batch = max(self.batch >> max((draws // self.draws).bit_length() - 1, 0), 1)  # so that a call holds no more

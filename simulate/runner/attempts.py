@@ -30,10 +30,6 @@ from simulate.storage.tables import Row
 from simulate.values import Array
 
 ATTEMPTS = 3
-MANY_DIVERGENCES = 0.05
-"""This share of the draws is a reason to try again, but never a failure."""
-MANY_IN_NECKS = 0.25
-"""The same for chains that enter necks. Those that went furthest diverge most, and replacing them would be a bias."""
 
 
 class Case(NamedTuple):
@@ -149,6 +145,5 @@ def _judge_chains(cell: Cell, case: Case, attempt: Attempt, draws: Draws, readin
     diagnostics = diagnose(reading.identified, draws.diverging)
     chains = None if reading.log_ratio is None else Chains(draws, reading.log_ratio.reshape(draws.shape))
     status = Status.MISSED_MODE if chains and case.posed.missed_mode(chains) else of_chains(diagnostics)
-    many = MANY_IN_NECKS if tuning_of(cell, case).enters_necks else MANY_DIVERGENCES
-    diverged = bool(draws.diverging.mean() > many)
+    diverged = bool(draws.diverging.mean() > tuning_of(cell, case).many_divergences)
     return attempt._replace(status=status, diagnostics=diagnostics, diverged=diverged, chains=chains)

@@ -20,10 +20,11 @@ from simulate.models.points import FEWEST_ROWS, padded_size
 from simulate.models.regression import Regression
 from simulate.models.truths import Dataset, truth_of
 
-_LARGER_SKELETONS = (64, 128, 256)
+_LARGER_SKELETONS, _FEWEST_PER_ROW = (64, 128, 256), 6
+"""Their features slow the measures, and their fits enter necks. The smallest always saves a compilation for each n."""
 _TRIALS, _TRIAL_DRAWS = 3, 256
-_MARGIN = 4
-"""The particles chose the skeleton, so its errors are two or three times smaller there than in a fit."""
+_MARGIN = 2
+"""The particles chose the skeleton, so its errors can be that much smaller there than in a fit."""
 
 
 class Shortcuts(NamedTuple):
@@ -50,8 +51,7 @@ def _prepared(cell: Cell) -> Shortcuts:
     may_shorten = learner.method is Method.BAYES and not cell.engine.literal
     if not may_shorten and cell.design == "independent":
         return Shortcuts()
-    # A fit on a skeleton also enters necks, at up to twice the cost. The smallest saves a compilation for each n.
-    most_points = max((rows for rows in _LARGER_SKELETONS if cell.n > 6 * rows), default=FEWEST_ROWS)
+    most_points = max((rows for rows in _LARGER_SKELETONS if cell.n > _FEWEST_PER_ROW * rows), default=FEWEST_ROWS)
     log_ratio = LogRatio(truth_of(cell.model, cell.n), learner.model)
     if (pilot := pilot_of(log_ratio, learner.beta, most_points, rng)) is None:
         return Shortcuts()

@@ -81,7 +81,8 @@ def pilot_of(log_ratio: LogRatio, beta: float, most_points: int, rng: np.random.
     stops = [_NEAR, math.sqrt(_NEAR), 1.0] if graph.can_draw_prior else [1.0]
     means: _Means | None = None
     for t, following, most in _rounds(beta * log_ratio.truth.n, most_points):
-        stages = list(temper(model, target, _rough_data(target, log_ratio, points, means, t), stops, rng))
+        data = _rough_data(target, log_ratio, points, means, t)
+        stages = list(temper(model, target, data, stops, rng, prior_draws=_FAR))
         if not stages or stages[-1].beta < 1:
             return None
         draws = _joined([values_at(model, _spread(stages, rng)), means.skeleton.span.anchors if means else far, far])

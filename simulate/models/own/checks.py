@@ -57,8 +57,6 @@ def _check_theory(theory: object) -> None:
 
 
 def _check_inputs(graph: Graph, largest: int) -> None:
-    from scipy import stats
-
     x, rng = graph.x, np.random.default_rng(1)
     if len(x) != PROBE:
         raise InputError(f"inputs(n, rng) must give n rows, but gave the shape {x.shape} for n = {PROBE}")
@@ -71,11 +69,19 @@ def _check_inputs(graph: Graph, largest: int) -> None:
     few = np.concatenate([graph.inputs(4, rng) for _ in range(256)])
     for n in {MOST_INPUTS, max(min(largest, 2**22 // x[0].size), MOST_INPUTS)}:
         samples = (rows.reshape(len(rows), -1)[:, :32] for rows in (few, graph.inputs(n, rng)))
-        if stats.ks_2samp(*samples, method="asymp").pvalue.min() < _NEVER_BY_CHANCE:
+        if any(map(_differ, *(rows.T for rows in samples))):
             raise InputError(
                 "the distribution of a row of inputs(n, rng) must not depend on n or on the other rows, since G is a "
                 "mean over fresh rows; let truth(n) carry any scale that depends on n"
             )
+
+
+def _differ(first: Array, second: Array) -> bool:
+    """By the test of Kolmogorov and Smirnov, in its far tail. Importing SciPy's would add a second to each command."""
+    both = np.concatenate([first, second])
+    shares = [np.searchsorted(np.sort(sample), both, side="right") / len(sample) for sample in (first, second)]
+    squared_gap = np.max((shares[0] - shares[1]) ** 2) * len(first) * len(second) / len(both)
+    return 2 * math.exp(-2 * squared_gap) < _NEVER_BY_CHANCE
 
 
 def _check_variables(graph: Graph, own: OwnModel) -> dict[str, tuple[int, ...]]:
