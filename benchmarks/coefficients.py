@@ -43,7 +43,8 @@ def main(seeds):
     table = pd.DataFrame(measure(cell, seed) for seed, cell in itertools.product(seeds, cells))
     print(table["verdict"].value_counts().to_string())
     print(table.groupby("model", sort=False)[["error", "seconds"]].agg(["min", "median", "max"]).to_string())
-    return (table["verdict"] == "disagrees").sum() <= 1
+    misses = (table["verdict"] == "disagrees").sum(), table["misses multiplicity"].sum()
+    return max(misses) <= 1 and table["rejects wrong values"].all()
 
 
 if __name__ == "__main__":

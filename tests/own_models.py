@@ -166,3 +166,16 @@ class Cutpoints(simulate.OwnModel):
 
     def truth(self, n):
         return {"c": np.linspace(-2, 2, 7)}
+
+
+class ManyInputs(simulate.OwnModel):
+    """A linear regression whose log-likelihood has a rank of 152, which no rough skeleton reaches."""
+
+    def inputs(self, n, rng):
+        return rng.normal(size=(n, 16))
+
+    def learner(self, x, y):
+        pm.Normal("y", x @ pm.Normal("w", shape=16), 1, observed=y)
+
+    def truth(self, n):
+        return {"w": np.zeros(16)}

@@ -9,6 +9,7 @@ from simulate.comparison.rows import compare
 from simulate.experiment.plan import plan
 from simulate.inference import blackjax, cache
 from simulate.inference.sampler import check_whole
+from simulate.inference.tuning import Tuning
 from simulate.models.tensors import start_jax
 from simulate.runner.attempts import problem_of
 from simulate.runner.block import prepare, run_block
@@ -53,6 +54,28 @@ def test_bounded_priors_sample_cleanly_and_approach_their_theory(prior):
     assert abs(mean - known(cell.model)["lambda"]) < 4 * se < 0.15
     assert outcome.failed == 0
     assert outcome.diagnostics.divergences < 25  # of 256,000 draws
+
+
+@pytest.mark.parametrize("adapt_mass", [True, False])
+def test_one_loop_gives_the_draws_of_blackjax_s_own_warm_up_and_kernel(adapt_mass):
+    start_jax()
+    import jax
+    from blackjax import nuts, window_adaptation
+
+    from simulate.inference.chain import run_chain
+
+    def log_density(position):
+        return -(((position - 1) / np.array([0.3, 2])) ** 2).sum() / 2
+
+    tuning, start = Tuning(1, warmup=200, draws=20, adapt_mass=adapt_mass), np.zeros(2)
+    warmup_key, draw_key = jax.random.split(jax.random.key(0))
+    adaptation = window_adaptation(nuts, log_density, imm_shrinkage_to_previous=0.0 if adapt_mass else 1e12)
+    (state, tuned), _ = adaptation.run(warmup_key, start, tuning.warmup)
+    step, plain = jax.jit(nuts(log_density, **tuned).step), []
+    for key in jax.random.split(draw_key, tuning.draws):
+        state, _ = step(key, state)
+        plain.append(state.position)
+    assert np.asarray(run_chain(log_density, start, tuning, warmup_key, draw_key)[0]) == pytest.approx(np.array(plain))
 
 
 def test_a_linear_network_gives_its_learning_coefficient():

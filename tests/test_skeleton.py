@@ -12,6 +12,7 @@ from conftest import assert_mean, cell_of, rows_of
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simulate.estimation.surrogate import Unfitted
 from simulate.geometry.skeleton.pilot import pilot_of
 from simulate.geometry.skeleton.span import LogRatio, pivots
 from simulate.inference.fits import Draws
@@ -85,7 +86,7 @@ def test_a_fit_that_the_points_do_not_bear_out_is_made_again_on_all_of_them(monk
 
 @slow
 def test_a_model_with_kinks_is_fitted_on_all_its_points_from_the_start(mixture):
-    shortcuts = shortcuts_of(cell_of(coefficient_models.SpareRelu, n=1000))
+    shortcuts = shortcuts_of(cell_of(coefficient_models.SpareRelu, n=2000))
     assert (shortcuts.fits_skeleton, shortcuts.skeleton is None) == (False, False)
     assert shortcuts_of(mixture).fits_skeleton
 
@@ -110,6 +111,26 @@ def test_the_particles_reach_the_posteriors_of_unusual_datasets():
     log_ratio = LogRatio(truth_of(cell.model, cell.n), cell.model)
     particles = pilot_of(log_ratio, 1.0, 32, np.random.default_rng(0)).particles
     assert np.mean(particles.log_likelihood < -4) > 0.01
+
+
+def test_the_controls_follow_a_model_with_too_many_inputs_for_a_rough_skeleton():
+    """The posterior mean m is known, and 2nG is n·‖m‖² to first order."""
+    cell, rng = cell_of(own.ManyInputs, n=1000), np.random.default_rng(0)
+    surrogate, datasets = shortcuts_of(cell).surrogate, [truth_of(cell.model, cell.n).draw(rng) for _ in range(100)]
+    means = np.array([np.linalg.solve(one.x.T @ one.x + np.eye(16), one.x.T @ one.y) for one in datasets])
+    exact, controls = cell.n * (means**2).sum(axis=1), np.array([surrogate.controls(one, rng) for one in datasets])
+    for control in controls.T:
+        assert_mean(control, 0)
+    design = np.column_stack([np.ones(100), controls])
+    assert (exact - design @ np.linalg.lstsq(design, exact)[0]).std() < exact.std() / 2
+
+
+@given(n=st.integers(1, 10**7), anchors=st.integers(1, 70))
+def test_a_fit_on_all_the_points_draws_unfitted_datasets_for_less_than_its_measures_cost(n, anchors):
+    """The plain measures work out the likelihood for 1,000 draws, at the n points and at 1,024 fresh ones or more."""
+    unfitted = Unfitted.best(n, anchors, fitted_points=n)
+    assert min(unfitted) >= 1
+    assert unfitted.groups * unfitted.sharers * n * anchors < 1000 * (n + 1024)
 
 
 @slow
