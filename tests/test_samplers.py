@@ -56,8 +56,8 @@ def test_bounded_priors_sample_cleanly_and_approach_their_theory(prior):
     assert outcome.diagnostics.divergences < 25  # of 256,000 draws
 
 
-@pytest.mark.parametrize("adapt_mass", [True, False])
-def test_one_loop_gives_the_draws_of_blackjax_s_own_warm_up_and_kernel(adapt_mass):
+@pytest.mark.parametrize(("adapt_mass", "which"), [(True, 0), (True, 1), (False, 0)])
+def test_one_loop_gives_the_draws_of_blackjax_s_own_warm_up_and_kernel(adapt_mass, which):
     start_jax()
     import jax
     from blackjax import nuts, window_adaptation
@@ -67,15 +67,19 @@ def test_one_loop_gives_the_draws_of_blackjax_s_own_warm_up_and_kernel(adapt_mas
     def log_density(position):
         return -(((position - 1) / np.array([0.3, 2])) ** 2).sum() / 2
 
-    tuning, start = Tuning(1, warmup=200, draws=20, adapt_mass=adapt_mass), np.zeros(2)
+    first, start = Tuning(1, warmup=60, draws=5, max_depth=1, adapt_mass=adapt_mass), np.zeros(2)
+    tunings = first, first.raised()
+    tuning = tunings[which]
     warmup_key, draw_key = jax.random.split(jax.random.key(0))
-    adaptation = window_adaptation(nuts, log_density, imm_shrinkage_to_previous=0.0 if adapt_mass else 1e12)
+    settings = {"target_acceptance_rate": tuning.target_accept, "max_num_doublings": tuning.max_depth}
+    adaptation = window_adaptation(nuts, log_density, imm_shrinkage_to_previous=0 if adapt_mass else 1e12, **settings)
     (state, tuned), _ = adaptation.run(warmup_key, start, tuning.warmup)
     step, plain = jax.jit(nuts(log_density, **tuned).step), []
     for key in jax.random.split(draw_key, tuning.draws):
         state, _ = step(key, state)
         plain.append(state.position)
-    assert np.asarray(run_chain(log_density, start, tuning, warmup_key, draw_key)[0]) == pytest.approx(np.array(plain))
+    positions, _ = jax.jit(lambda which: run_chain(log_density, start, tunings, which, warmup_key, draw_key))(which)
+    assert np.asarray(positions[-tuning.draws :]) == pytest.approx(np.array(plain))
 
 
 def test_a_linear_network_gives_its_learning_coefficient():
@@ -98,7 +102,7 @@ def test_fits_in_lockstep_as_on_a_gpu_are_the_same_fits():
     cell = cell_of(dim=2, distance=1, n=50)
     tuning = cell.tuning._replace(batch=3, warmup=20, draws=8)
     arguments = blackjax.stacked([problem_of(cell, prepare(cell, k)[1], 0) for k in range(2)], 3)
-    each, together = (jax.jit(blackjax.batched(cell.target, tuning, way))(*arguments) for way in (0, 1))
+    each, together = (jax.jit(blackjax.batched(cell.target, [tuning], way))(*arguments) for way in (0, 1))
     assert each[0]["w"].dtype == np.float64
     assert np.asarray(together[0]["w"]) == pytest.approx(np.asarray(each[0]["w"]), rel=1e-4)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from simulate.errors import InputError, one_line
 from simulate.inference.cache import Function, compiled
@@ -11,7 +12,7 @@ from simulate.inference.fits import Draws, Fit
 from simulate.inference.sampler import Fitter, Problem, Sampler
 from simulate.inference.tuning import Tuning
 from simulate.models.model import PyMCModel
-from simulate.models.targets import Target
+from simulate.models.targets import Target, Terrain
 from simulate.models.tensors import Traced, jaxified, start_jax
 from simulate.values import Array, Arrays
 
@@ -27,20 +28,33 @@ class BlackJax(Sampler):
         start_jax()
         import jax
 
-        # On a CPU, fits in lockstep would each wait for the deepest tree; a GPU gains more than that by width.
-        lockstep = jax.default_backend() != "cpu"
-        build, key = partial(batched, target, tuning, lockstep), f"nuts {target.key} {tuning}"
-        level = 2 if tuning.enters_necks else 3  # on a skeleton's few rows, level 3 makes a tanh network twice as slow
-        function: Function | None = None
+        tunings = _compiled_together(target, tuning)
 
         def fit(problems: Sequence[Problem]) -> list[Fit]:
-            nonlocal function
-            arguments = stacked(problems, tuning.batch)
-            function = function or compiled(build, arguments, key, target.is_ours, level)
-            variables, diverging = jax.device_get(function(*arguments))
+            arguments: Sequence[Traced] = stacked(problems, tunings[0].batch)
+            if len(tunings) > 1:
+                arguments = *arguments, np.full(tunings[0].batch, tunings.index(tuning))
+            found = jax.device_get(_function(target, tunings, arguments)(*arguments))
+            variables, diverging = jax.tree.map(lambda values: values[:, :, -tuning.draws :].copy(), found)
             return [Draws({name: variables[name][k] for name in variables}, diverging[k]) for k in range(len(problems))]
 
         return fit
+
+
+def _compiled_together(target: Target, tuning: Tuning) -> tuple[Tuning, ...]:
+    """On unknown terrain a second attempt is common, and compiling it apart would take far longer than making it."""
+    first = tuning.earlier or tuning
+    return (first, first.raised()) if target.terrain is Terrain.UNKNOWN and not first.earlier else (tuning,)
+
+
+@cached(LRUCache(16), key=lambda target, tunings, example: (target.key, tunings))
+def _function(target: Target, tunings: Sequence[Tuning], example: Sequence[Traced]) -> Function:
+    import jax
+
+    # On a CPU, fits in lockstep would each wait for the deepest tree; a GPU gains more than that by width.
+    build = partial(batched, target, tunings, lockstep=jax.default_backend() != "cpu")
+    level = 2 if tunings[0].enters_necks else 3  # on a skeleton's few rows, level 3 makes a tanh network twice as slow
+    return compiled(build, example, f"nuts {target.key} {tunings}", target.is_ours, level)
 
 
 def check_jax_form(target: Target, advice: str) -> None:
@@ -59,9 +73,9 @@ def stacked(problems: Sequence[Problem], batch: int) -> tuple[Array, Array, Arra
     return np.arange(batch) < len(problems), np.array([problem.seed for problem in filled]), data, starts
 
 
-def batched(target: Target, tuning: Tuning, lockstep: bool) -> Function:
-    """A function of (live, seeds, data, starts), each with a leading axis of fits."""
-    return over_batch(_single(target, tuning), tuning.batch if lockstep else None)
+def batched(target: Target, tunings: Sequence[Tuning], lockstep: bool) -> Function:
+    """A function of (live, seeds, data, starts, which of several tunings), each with a leading axis of fits."""
+    return over_batch(_single(target, tunings), tunings[0].batch if lockstep else None)
 
 
 def over_batch(fit: Function, at_once: int | None = None) -> Function:
@@ -77,8 +91,8 @@ def over_batch(fit: Function, at_once: int | None = None) -> Function:
     return lambda *arguments: jax.lax.map(masked, arguments, batch_size=at_once)
 
 
-def _single(target: Target, tuning: Tuning) -> Function:
-    """A function of (seed, data, starts) that gives the recorded variables and the divergences."""
+def _single(target: Target, tunings: Sequence[Tuning]) -> Function:
+    """A function of (seed, data, starts, which) that gives the recorded variables and the divergences."""
     import jax
     from jax.flatten_util import ravel_pytree
 
@@ -90,16 +104,16 @@ def _single(target: Target, tuning: Tuning) -> Function:
     record = jaxified(learner, learner.replace_rvs_by_values([learner[name] for name in names]), swapped)
     (centre, unravel), order = ravel_pytree(learner.initial_point(0)), in_jax_order(learner)
 
-    def fit(seed: Traced, data: Traced, starts: Traced | None) -> Traced:
+    def fit(seed: Traced, data: Traced, starts: Traced | None, which: Traced = 0) -> Traced:
         def chain(arguments: Traced) -> Traced:
             key, start = arguments
             start_key, *keys = jax.random.split(key, 3)
             # With no start given, within 1 of the centre, as PyMC has it.
             start = centre + jax.random.uniform(start_key, centre.shape, minval=-1) if start is None else start[order]
-            return run_chain(lambda position: log_density(unravel(position), data)[0], start, tuning, *keys)
+            return run_chain(lambda position: log_density(unravel(position), data)[0], start, tunings, which, *keys)
 
         # Philox makes a whole fit a quarter faster than JAX's default generator does.
-        keys = jax.random.split(jax.random.key(seed, impl="philox4x32"), tuning.chains)
+        keys = jax.random.split(jax.random.key(seed, impl="philox4x32"), tunings[0].chains)
         positions, diverging = jax.lax.map(chain, (keys, starts))
         values = jax.vmap(jax.vmap(lambda position: record(unravel(position), data)))(positions)
         return dict(zip(names, values, strict=True)), diverging

@@ -1,10 +1,11 @@
 """One chain of BlackJAX's NUTS, with its window adaptation. Workers only.
 
 The warm-up and the draws share one loop. With `blackjax.window_adaptation` they would be two, each with a copy of NUTS
-to compile, and compiling is most of a short run.
+to compile, and compiling is most of a short run. For the same reason, the loop can serve several tunings.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import blackjax
@@ -34,12 +35,32 @@ class _Duties(NamedTuple):
     ends_window: Traced
 
 
+@dataclass
+class _Depth:
+    """The most doublings, chosen at run time. BlackJAX takes one number, both as a size and as a bound."""
+
+    largest: int
+    chosen: Traced
+
+    def __index__(self) -> int:
+        return self.largest
+
+    def __gt__(self, doublings: Traced) -> Traced:
+        return self.chosen > doublings
+
+
 def run_chain(
-    log_density: Callable[[Traced], Traced], start: Traced, tuning: Tuning, warmup_key: Traced, draw_key: Traced
+    log_density: Callable[[Traced], Traced], start: Traced, tunings: Sequence[Tuning], which: Traced, *keys: Traced
 ) -> Traced:
-    """The positions and the divergences of the draws."""
+    """The positions and the divergences under `tunings[which]`, from a key for the warm-up and one for the draws.
+
+    Each tuning is the one before it, raised. The arrays have room for the draws of the last, and end with the draws.
+    """
+    tuning, total = tunings[-1], _length(tunings[-1])
+    options = [(one.target_accept, one.max_depth, total - _length(one), _plan(one, total, *keys)) for one in tunings]
+    accept, depth, begin, plan = jax.tree.map(lambda *values: jnp.stack(values)[which], *options)
     kernel = blackjax.nuts.build_kernel(getattr(blackjax.mcmc.integrators, tuning.integrator))
-    new_step, learn_step, best_step = dual_averaging_adaptation(tuning.target_accept)
+    new_step, learn_step, best_step = dual_averaging_adaptation(accept)
     new_mass, learn_mass, best_mass = mass_matrix_adaptation(True, 0.0 if tuning.adapt_mass else 1e12)
 
     def adapted(tuned: _Tuned, duties: _Duties, position: Traced, acceptance: Traced) -> Traced:
@@ -52,25 +73,34 @@ def run_chain(
         position = necks.jump(log_density, state.position, state.logdensity, variances**0.5, jump_key)
         return blackjax.nuts.init(position, log_density), necks.shortened(step_size, step_key), key
 
-    def transition(carried: Traced, given: Traced) -> Traced:
-        (state, tuned), (key, duties) = carried, given
+    def transition(k: Traced, carried: Traced) -> Traced:
+        (state, tuned, positions, diverging), (key, duties) = carried, jax.tree.map(lambda values: values[k], plan)
         step_size = jnp.exp(jnp.where(duties.warms_up, tuned.step.log_step_size, tuned.step.log_step_size_avg))
         variances = tuned.mass.inverse_mass_matrix
         if tuning.enters_necks:
             move = state, step_size, key, variances
             state, step_size, key = jax.lax.cond(duties.warms_up, lambda *move: move[:3], into_necks, *move)
-        state, info = kernel(key, state, log_density, step_size, variances, tuning.max_depth)
+        state, info = kernel(key, state, log_density, step_size, variances, _Depth(tuning.max_depth, depth))
         update = tuned, duties, state.position, info.acceptance_rate
         tuned = jax.lax.cond(duties.warms_up, adapted, lambda tuned, *_: tuned, *update)
-        return (state, tuned), (state.position, info.is_divergent)
+        return state, tuned, positions.at[k].set(state.position), diverging.at[k].set(info.is_divergent)
 
-    later = tuning.draws + (necks.DROPPED if tuning.enters_necks else 0)
+    first = blackjax.nuts.init(start, log_density), _Tuned(new_step(1.0), new_mass(len(start)))
+    room = jnp.zeros((total, len(start))), jnp.zeros(total, dtype=bool)
+    *_, positions, diverging = jax.lax.fori_loop(begin, total, transition, (*first, *room))
+    return positions[-tuning.draws :], diverging[-tuning.draws :]
+
+
+def _length(tuning: Tuning) -> int:
+    return tuning.warmup + (necks.DROPPED if tuning.enters_necks else 0) + tuning.draws
+
+
+def _plan(tuning: Tuning, total: int, warmup_key: Traced, draw_key: Traced) -> tuple[Traced, _Duties]:
+    """The key and the duties of each transition, at the end of `total` places."""
+    later, place = _length(tuning) - tuning.warmup, np.maximum(np.arange(total) - total + _length(tuning), 0)
     keys = jnp.concatenate([jax.random.split(warmup_key, tuning.warmup), jax.random.split(draw_key, later)])
     schedule = jnp.pad(build_schedule(tuning.warmup), [(0, later), (0, 0)]).astype(bool)
-    duties = _Duties(np.arange(len(keys)) < tuning.warmup, *schedule.T)
-    first = blackjax.nuts.init(start, log_density), _Tuned(new_step(1.0), new_mass(len(start)))
-    positions, diverging = jax.lax.scan(transition, first, (keys, duties))[1]
-    return positions[-tuning.draws :], diverging[-tuning.draws :]
+    return keys[place], _Duties(place < tuning.warmup, *schedule[place].T)
 
 
 def _either(condition: Traced, if_so: Traced, if_not: Traced) -> Traced:

@@ -20,6 +20,8 @@ class Tuning(NamedTuple):
     """The default sampler's, by its name in BlackJAX."""
     enters_necks: bool = False
     """Whether NUTS gets the moves of `necks.py` too. They can double the time of a fit."""
+    earlier: "Tuning | None" = None
+    """That of the attempt before."""
 
     @property
     def many_divergences(self) -> float:
@@ -37,9 +39,8 @@ class Tuning(NamedTuple):
     def raised(self) -> "Tuning":
         """For a fit that has to be tried again."""
         accept = 1 - (1 - self.target_accept) / 2
-        return self._replace(
-            warmup=3 * self.warmup, draws=4 * self.draws, target_accept=accept, max_depth=self.max_depth + 1, batch=1
-        )
+        longer = self._replace(warmup=3 * self.warmup, draws=4 * self.draws, batch=1)
+        return longer._replace(target_accept=accept, max_depth=self.max_depth + 1, earlier=self)
 
 
 def usual_tuning(target: Target) -> Tuning:
