@@ -76,6 +76,7 @@ class Surrogate:
     """Let √n·l(z, w) ≈ θ(w)·φ(z) + a constant, with φ of unit covariance under the truth. A dataset enters through
     g = Σ (φ(z_i) − E φ)/√n alone, and moves the log-likelihood by β·g·θ(w)."""
 
+    @np.errstate(invalid="ignore")  # no particle may be usable, and then there are no controls
     def __init__(self, pilot: Pilot, beta: float, parameters: int, fitted_points: int) -> None:
         self._log_ratio, particles = pilot.skeleton.span.log_ratio, pilot.particles
         self._beta, n = beta, self._log_ratio.truth.n

@@ -16,6 +16,8 @@ from simulate.models.targets import Target, Terrain
 from simulate.models.tensors import Traced, jaxified, start_jax
 from simulate.values import Array, Arrays
 
+_SHORT_CHAIN = 1000
+
 
 class BlackJax(Sampler):
     fixed_shapes = True
@@ -42,17 +44,25 @@ class BlackJax(Sampler):
 
 
 def _compiled_together(target: Target, tuning: Tuning) -> tuple[Tuning, ...]:
-    """On unknown terrain a second attempt is common, and compiling it apart would take far longer than making it."""
+    """On unknown terrain a second attempt is common, and compiling it apart would take far longer than making it.
+
+    Every first attempt then has room for the second's draws, which long chains and fits in lockstep cannot afford.
+    """
     first = tuning.earlier or tuning
-    return (first, first.raised()) if target.terrain is Terrain.UNKNOWN and not first.earlier else (tuning,)
+    pays = target.terrain is Terrain.UNKNOWN and first.draws <= _SHORT_CHAIN and not _in_lockstep()
+    return (first, first.raised()) if pays and not first.earlier else (tuning,)
+
+
+def _in_lockstep() -> bool:
+    """On a CPU, fits in lockstep would each wait for the deepest tree; a GPU gains more than that by width."""
+    import jax
+
+    return bool(jax.default_backend() != "cpu")
 
 
 @cached(LRUCache(16), key=lambda target, tunings, example: (target.key, tunings))
 def _function(target: Target, tunings: Sequence[Tuning], example: Sequence[Traced]) -> Function:
-    import jax
-
-    # On a CPU, fits in lockstep would each wait for the deepest tree; a GPU gains more than that by width.
-    build = partial(batched, target, tunings, lockstep=jax.default_backend() != "cpu")
+    build = partial(batched, target, tunings, _in_lockstep())
     level = 2 if tunings[0].enters_necks else 3  # on a skeleton's few rows, level 3 makes a tanh network twice as slow
     return compiled(build, example, f"nuts {target.key} {tunings}", target.is_ours, level)
 

@@ -37,7 +37,10 @@ class _Duties(NamedTuple):
 
 @dataclass
 class _Depth:
-    """The most doublings, chosen at run time. BlackJAX takes one number, both as a size and as a bound."""
+    """The most doublings, chosen at run time. BlackJAX takes one number, both as a size and as a bound.
+
+    A test holds the draws to those of a plain number, in case a release of BlackJAX uses it in another way.
+    """
 
     largest: int
     chosen: Traced
