@@ -1,6 +1,7 @@
 """The skeleton, the shortened measures and the unfitted datasets, each against the plain way."""
 
 import dataclasses
+import itertools
 
 import coefficient_models
 import exact_posteriors
@@ -136,9 +137,9 @@ def test_a_fit_on_all_the_points_draws_unfitted_datasets_for_less_than_its_measu
 @slow
 def test_the_chains_enter_the_narrow_arms_of_a_cross():
     """Against a quadrature of the same skeleton. NUTS alone leaves the mean of n·(a·b)² about 0.15 too low."""
-    cell, gaps = cell_of("tanh-network", hidden=1, n=30_000, design="independent"), []
+    cells, gaps = [cell_of("tanh-network", hidden=1, n=30_000, design="independent", seed=k) for k in range(4)], []
     (a, da), (b, db) = exact_posteriors.both_signs(48, 0.003, 5), exact_posteriors.near_zero(48, 0.003, 5)
-    for start in range(0, 256, 4):
+    for cell, start in itertools.product(cells, range(0, 256, 4)):
         cases = [block.prepare(cell, start + k)[1] for k in range(4)]
         for case, attempt in zip(cases, block.fitted(cell, cases), strict=True):
             points, weights = case.on_skeleton.weighted_points()
@@ -146,7 +147,7 @@ def test_the_chains_enter_the_narrow_arms_of_a_cross():
             density = (points.y * mean - mean**2 / 2) @ weights - np.add.outer(a**2, b**2) / 2
             mass, draws = np.exp(density - density.max()) * np.outer(da, db), attempt.fit.pooled()
             gaps.append(np.mean((draws["a"] * draws["b"]) ** 2) - np.average(np.outer(a, b) ** 2, weights=mass))
-    assert_mean(cell.n * np.array(gaps), 0)
+    assert_mean(30_000 * np.array(gaps), 0)
 
 
 @slow
