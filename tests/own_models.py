@@ -179,3 +179,16 @@ class ManyInputs(simulate.OwnModel):
 
     def truth(self, n):
         return {"w": np.zeros(16)}
+
+
+class HeavyTails(simulate.OwnModel):
+    """SciPy draws its y, from a constant of the graph."""
+
+    def inputs(self, n, rng):
+        return rng.normal(size=(n, 3))
+
+    def learner(self, x, y):
+        pm.StudentT("y", nu=4, mu=x @ pm.Normal("w", shape=3), sigma=pm.HalfNormal("s"), observed=y)
+
+    def truth(self, n):
+        return {"w": [1, 0, 0], "s": 1}

@@ -9,7 +9,7 @@ import numpy as np
 import own_models as own
 import pandas as pd
 import pytest
-from conftest import assert_mean, cell_of, rows_of
+from conftest import ROOT, assert_mean, cell_of, rows_of
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -124,6 +124,16 @@ def test_the_controls_follow_a_model_with_too_many_inputs_for_a_rough_skeleton()
         assert_mean(control, 0)
     design = np.column_stack([np.ones(100), controls])
     assert (exact - design @ np.linalg.lstsq(design, exact)[0]).std() < exact.std() / 2
+
+
+@slow
+def test_a_pilot_that_runs_away_on_its_skeleton_is_made_again():
+    assert shortcuts_of(cell_of(f"{ROOT}/benchmarks/general_peers.py:Logistic", n=7000)).fits_skeleton
+
+
+@slow
+def test_a_model_whose_y_come_from_scipy_can_be_drawn_after_it_is_compiled():
+    assert set(rows_of(cell_of(own.HeavyTails, n=200), 8)["status"]) == {"ok"}
 
 
 @given(n=st.integers(1, 10**7), anchors=st.integers(1, 70))

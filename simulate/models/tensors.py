@@ -127,9 +127,15 @@ class Interpreted:
         from pymc.pytensorf import compile as compile_graph
         from pymc.pytensorf import find_rng_nodes
         from pytensor.compile.mode import Mode
+        from pytensor.graph.traversal import ancestors
+        from pytensor.tensor import TensorConstant
 
         from simulate.models.drawing import in_bulk
 
+        # PyTensor may freeze a constant later. NumPy then refuses to broadcast the writeable views that are made now.
+        for variable in ancestors(outputs):
+            if isinstance(variable, TensorConstant) and variable.data.size == 1:
+                variable.data.setflags(write=False)
         mode = Mode("py", "fast_compile")
         self._function = compile_graph(list(inputs), in_bulk(outputs), mode=mode, on_unused_input="ignore")
         self._generators = find_rng_nodes(list(outputs))

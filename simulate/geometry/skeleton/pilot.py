@@ -7,6 +7,7 @@ a mean: each fit is checked against all its points, and the particles serve only
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,8 @@ ACCURACY = 0.003
 ROUGH_ERROR = 100
 """A skeleton that is this many times less accurate is of no use."""
 
+_RUNAWAY = 30
+"""No state is so much likelier than the truth, unless the skeleton's negative weights have led it astray."""
 _GROWTH = 8
 _ROUGH_POINTS = 64
 _SAMPLE, _RAREST = 2048, 128
@@ -76,13 +79,9 @@ def pilot_of(log_ratio: LogRatio, beta: float, most_points: int, rng: np.random.
         return None
     far, points = prior_pool(model, _FAR).values, _pilot_points(log_ratio, rng)
     sample = _sample(log_ratio, points)
-    target = Rough(model, _ROUGH_POINTS)
-    # Tempering may need a single step, and only wider stages have particles where an unusual dataset's posterior lies.
-    stops = [_NEAR, math.sqrt(_NEAR), 1.0] if graph.can_draw_prior else [1.0]
     means: _Means | None = None
     for t, following, most in _rounds(beta * log_ratio.truth.n, most_points):
-        data = _rough_data(target, log_ratio, points, means, t)
-        stages = list(temper(model, target, data, stops, rng, prior_draws=_FAR))
+        stages = _tempered(log_ratio, points, means, t, rng)
         if not stages or stages[-1].beta < 1:
             return None
         draws = _joined([values_at(model, _spread(stages, rng)), means.skeleton.span.anchors if means else far, far])
@@ -93,11 +92,23 @@ def pilot_of(log_ratio: LogRatio, beta: float, most_points: int, rng: np.random.
     return Pilot(means.skeleton, _particles(means, stages, t, sample, rng), points) if means else None
 
 
-def _rough_data(target: Rough, log_ratio: LogRatio, points: Dataset, means: _Means | None, t: float) -> Arrays:
-    if means and (skeleton := means.skeleton).error < ROUGH_ERROR:
-        return target.data(skeleton.points.x, skeleton.points.y, t * skeleton.weights(means.features))
+def _tempered(
+    log_ratio: LogRatio, points: Dataset, means: _Means | None, t: float, rng: np.random.Generator
+) -> list[Stage]:
+    """One round: on the last one's skeleton where that serves, and else on the first few points."""
+    model, truth, target = log_ratio.learner, log_ratio.truth, Rough(log_ratio.learner, _ROUGH_POINTS)
+    # Tempering may need a single step, and only wider stages have particles where an unusual dataset's posterior lies.
+    stops = [_NEAR, math.sqrt(_NEAR), 1.0] if graph_of(model).can_draw_prior else [1.0]
+    if means and means.skeleton.error < ROUGH_ERROR:
+        x, y, weights = means.skeleton.points.x, means.skeleton.points.y, t * means.skeleton.weights(means.features)
+        run = temper(model, target, target.data(x, y, weights), stops, rng, prior_draws=_FAR)
+        ceiling = weights @ truth.log_q(x, y) + _RUNAWAY
+        stages = list(takewhile(lambda stage: stage.log_likelihood.max() < ceiling, run))
+        if stages and stages[-1].beta == 1:
+            return stages
     first, weights = points.rows(slice(_ROUGH_POINTS)), np.full(_ROUGH_POINTS, t / _ROUGH_POINTS)
-    return target.pinned(log_ratio.truth, first, weights) if means else target.data(first.x, first.y, weights)
+    data = target.pinned(truth, first, weights) if means else target.data(first.x, first.y, weights)
+    return list(temper(model, target, data, stops, rng, prior_draws=_FAR))
 
 
 def _rounds(last: float, most_points: int) -> Iterator[tuple[float, float, int]]:
