@@ -192,3 +192,16 @@ def test_a_lost_scheduler_is_one_line_and_keeps_the_blocks(tmp_path):
         message = process.stderr.read()
     assert ("Traceback" in message, "the same command goes on" in message) == (False, True), message
     assert blocks(tmp_path / "out")
+
+
+def test_a_worker_that_grows_by_as_much_as_one_model_takes_is_kept():
+    from simulate.runner.executors import executor
+
+    def grow():
+        sys.held = b"x" * 450_000_000
+        time.sleep(1.1)  # loky looks once a second
+
+    with executor(1) as pool:
+        first = pool.submit(os.getpid).result()
+        pool.submit(grow).result()
+        assert pool.submit(os.getpid).result() == first

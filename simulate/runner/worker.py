@@ -14,6 +14,8 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", 
     "PYTENSOR_FLAGS": os.environ.get("PYTENSOR_FLAGS", "").removesuffix(",floatX=float64") + ",floatX=float64",
     "PJRT_NPROC": "1",  # XLA's threads
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # or the first worker would take most of a GPU's memory
+    # loky replaces a worker that has grown by so much. At its default, one own model would be prepared twice.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "8e8",
     "TF_CPP_MIN_LOG_LEVEL": "3",
 }
 
