@@ -117,6 +117,22 @@ class Groups(simulate.OwnModel):
         return {"level": [0, 3], "slope": [1, -1], "sigma": 2}
 
 
+class Levels(simulate.OwnModel):
+    """Its inputs are a plain array, of a type that `pm.Data` would change."""
+
+    kind: str = "int64"
+
+    def inputs(self, n, rng):
+        return rng.integers(2, size=n).astype(self.kind)
+
+    def learner(self, x, y):
+        level = pm.Normal("level", 0, 10, shape=2)
+        pm.Normal("y", level[x] if "int" in self.kind else level[0] + (level[1] - level[0]) * x, 1, observed=y)
+
+    def truth(self, n):
+        return {"level": [0, 3]}
+
+
 class TabulatedPrior(simulate.OwnModel):
     def learner(self, x, y):
         grid = np.linspace(-4, 4, 21)

@@ -5,6 +5,7 @@ import own_models as own
 import pymc as pm
 import pytest
 from conftest import assert_mean, cell_of, estimate, outcome_of, rows_of
+from families import Family
 from scipy import special, stats
 
 from simulate.inference.fits import Draws
@@ -125,6 +126,9 @@ def test_the_default_sampler_respects_the_checks_on_parameters():
         (own.NamedColumns, "blackjax", 2),
         (own.Groups, "blackjax", 5),
         (own.Cutpoints, "blackjax", 7),
+        (own.Levels, "blackjax", 2),
+        (Family(family="TruncatedNormal"), "blackjax", 3),
+        (Family(family="Censored"), "blackjax", 3),
         # PyMC warns that its spline has an old gradient, and no form in Numba.
         pytest.param(own.TabulatedPrior, "nutpie", 1, marks=pytest.mark.filterwarnings("ignore:.*SplineWrapper")),
     ],
@@ -144,6 +148,14 @@ def test_a_named_learner_that_has_the_truth_starts_there_too():
 
     cell = cell_of(own.Frequency, n=200, learner=Wider, sampler="pymc", design="independent")
     assert prepare(cell, 0)[1].posed.problem(0, 4, None).starts[0] == pytest.approx([12, 1], abs=0.05)
+
+
+@pytest.mark.parametrize("kind", ["int64", "uint8", "bool", "float32"])
+def test_an_array_of_inputs_may_be_of_any_type(kind):
+    truth = truth_of(cell_of(own.Levels(kind=kind), n=50).model, 50)
+    dataset = truth.draw(np.random.default_rng(0))
+    assert truth.log_q(dataset.x, dataset.y) == pytest.approx(stats.norm.logpdf(dataset.y, 3.0 * dataset.x))
+    assert_mean(dataset.y - 3.0 * dataset.x, 0)
 
 
 def test_named_inputs_keep_their_names_and_types_in_a_dataset():

@@ -22,6 +22,9 @@ X, Y = "x_data", "y_data"
 PROBE = 37
 """The points that a graph is built on: unlike any size that a model is likely to have of its own."""
 
+_KINDS = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
+"""What a learner gets of each kind of array. x travels as floats, since `pm.Data` would cut integers to 32 bits."""
+
 
 class PriorDraws(NamedTuple):
     positions: Array
@@ -36,7 +39,8 @@ class Graph:
         self._model = model  # any one with this learner: its truth must not be read
         example = model.inputs(PROBE, np.random.default_rng(0))
         self.layout = layout_of(example)
-        self.x = model.as_seen(packed(example))
+        seen = model.as_seen(packed(example))
+        self._kind, self.x = _KINDS[seen.dtype.kind], seen.astype(float)
         self.y = np.zeros((PROBE, *model.y_shape()))
 
     def inputs(self, count: int, rng: np.random.Generator) -> Array:
@@ -49,7 +53,7 @@ class Graph:
 
         with pm.Model() as learner:
             x_data, y_data = data_variables({X: x, Y: y}).values()
-            self._model.learner(Columns(x_data, self.layout) if self.layout else x_data, y_data)
+            self._model.learner(Columns(x_data, self.layout) if self.layout else x_data.astype(self._kind), y_data)
         return learner
 
     @cached_property
@@ -80,21 +84,32 @@ class Graph:
         """A position as an array for each of `pymc.value_vars`."""
         return split(position, self._initial)
 
-    def in_values(self, outputs: Sequence[Tensor], *data: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        """Inputs for the values, and for x and y (`data`, if given); and `outputs` in terms of them."""
+    def in_values(self, outputs: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """Inputs for the values, and for x and y; and `outputs` in terms of them."""
         from pytensor.graph import graph_replace
 
         given = {old: old.type() for old in [*self.pymc.free_RVs, self.pymc[X], self.pymc[Y]]}
-        given.update(zip([self.pymc[X], self.pymc[Y]], data, strict=False))
         return list(given.values()), graph_replace(list(outputs), given, strict=False)
 
-    def pointwise_graph(self, *data: Tensor) -> tuple[list[Tensor], Tensor]:
-        """The inputs as in `in_values`, and the log-likelihood of each point."""
-        import pymc as pm
+    @cached_property
+    def pointwise_graph(self) -> tuple[list[Tensor], Tensor]:
+        """The inputs as in `in_values`, and the log-likelihood of each point.
+
+        `pm.logp` would skip the rewrites that `Model.logp` makes. A truncated normal's gradient is NaN without them.
+        """
+        from pymc.logprob import conditional_logp
 
         (observed,) = self.pymc.observed_RVs
-        inputs, (variable, value) = self.in_values([observed, self.pymc.rvs_to_values[observed]], *data)
-        return inputs, per_point(pm.logp(variable, value, warn_rvs=False))
+        inputs, (variable, value) = self.in_values([observed, self.pymc.rvs_to_values[observed]])
+        log_density = conditional_logp({variable: value}, warn_rvs=False)[value]
+        return inputs, log_density.sum(axis=tuple(range(1, log_density.ndim)))
+
+    def pointwise_at(self, *given: Tensor) -> Tensor:
+        """The log-likelihood of each point, with these in place of the inputs."""
+        from pytensor.graph import graph_replace
+
+        inputs, output = self.pointwise_graph
+        return graph_replace(output, dict(zip(inputs, given, strict=True)), strict=False)
 
     # In JAX
 
@@ -155,8 +170,8 @@ class Graph:
     @cached_property
     def _one_point(self) -> Callable[..., Sequence[Traced]]:
         """One graph then serves every n, and a parameter check that fails at one point spares the others."""
-        inputs, output = self.pointwise_graph(*(input_like(self.pymc[name].get_value()[:1]) for name in (X, Y)))
-        return in_jax(inputs, [output])
+        inputs = [*self.pointwise_graph[0][:-2], input_like(self.x[:1]), input_like(self.y[:1])]
+        return in_jax(inputs, [self.pointwise_at(*inputs)])
 
     # In NumPy
 
@@ -164,7 +179,7 @@ class Graph:
         """A y for each row of x. Without `rng`, the stream of the last call goes on."""
         if rng is not None:
             self._y.seed(rng)
-        x, blank = x.astype(self.pymc[X].dtype, copy=False), np.zeros((len(x), *self.y.shape[1:]))
+        x, blank = x.astype(float, copy=False), np.zeros((len(x), *self.y.shape[1:]))
         return self._y(*(values[name] for name in self.names), x, blank)[0].astype(float)
 
     def position_of(self, values: Arrays) -> Array:
@@ -248,11 +263,6 @@ class Graph:
 
 def flat(parts: Sequence[Array]) -> Array:
     return np.concatenate([np.ravel(part) for part in parts]).astype(float)
-
-
-def per_point(log_density: Tensor) -> Tensor:
-    """Sum over the entries of each point's y."""
-    return log_density.sum(axis=tuple(range(1, log_density.ndim)))
 
 
 @cached(LRUCache(8), key=lambda model: model.identity())

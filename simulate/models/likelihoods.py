@@ -61,7 +61,7 @@ class GraphLikelihood:
         count = count_of(draws)
         filled = np.arange(_draws_in_tile(count)) % count
         given = {name: draws[name][filled] for name in self._graph.names}
-        values, x = np.empty((len(y), count)), x.astype(self._graph.x.dtype, copy=False)
+        values, x = np.empty((len(y), count)), x.astype(float, copy=False)
         size = _points_in_tile(len(filled))
         size = min(size, _FEW_POINTS) if len(y) <= 4 * _FEW_POINTS else size
         for start in range(0, len(y), size):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simulate.models.graph import X, Y, graph_of, per_point
+from simulate.models.graph import X, Y, graph_of
 from simulate.models.model import Model, PyMCModel, Tensor
 from simulate.models.targets import LIKELIHOOD, Target
 from simulate.values import Array, Arrays
@@ -37,7 +37,7 @@ class OnPoints(Target):
 
     def data(self, x: Array, y: Array, weights: Array) -> Arrays:
         rows = np.arange(self.size or len(y)) % len(y)
-        data = {X: x[rows].astype(graph_of(self.model).x.dtype), Y: y[rows]}
+        data = {X: x[rows].astype(float), Y: y[rows]}
         return data | ({WEIGHTS: np.pad(weights, (0, len(rows) - len(y)))} if self.weighted else {})
 
     def example(self) -> Arrays:
@@ -48,11 +48,11 @@ class OnPoints(Target):
     def build(self) -> PyMCModel:
         import pymc as pm
 
-        data = self.example()
-        learner = graph_of(self.model).literal(data[X], data[Y])
+        graph, data = graph_of(self.model), self.example()
+        learner = graph.literal(data[X], data[Y])
         if self.weighted:
-            observed = learner.observed_RVs.pop()
-            log_likelihood = per_point(pm.logp(observed, learner.rvs_to_values[observed], warn_rvs=False))
+            learner.observed_RVs.pop()
+            log_likelihood = graph.pointwise_at(*learner.free_RVs, learner[X], learner[Y])
             with learner:
                 total = self.total(log_likelihood)
                 # A point with no density must not give +∞ through a negative weight.

@@ -17,6 +17,9 @@ type Traced = Any
 _ONE_KERNEL = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000"
 """XLA compiles only the smallest loops as one kernel. NUTS on a skeleton is nearly twice as fast when it is one."""
 
+_REWRITES = ("random_make_inplace", "local_check_parameter_to_ninf_switch", "scan_reduce_trace_prealloc")
+"""PyMC's own two; and one without which a draw by rejection keeps room for 10,000 tries at every point."""
+
 
 @cache
 def start_jax() -> str:
@@ -124,8 +127,8 @@ class Interpreted:
     """`outputs` as a NumPy function of `inputs`: ready at once, and on whole arrays as fast as compiled code."""
 
     def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-        from pymc.pytensorf import compile as compile_graph
-        from pymc.pytensorf import find_rng_nodes
+        import pytensor
+        from pymc.pytensorf import collect_default_updates, find_rng_nodes
         from pytensor.compile.mode import Mode
         from pytensor.graph.traversal import ancestors
         from pytensor.tensor import TensorConstant
@@ -136,8 +139,14 @@ class Interpreted:
         for variable in ancestors(outputs):
             if isinstance(variable, TensorConstant) and variable.data.size == 1:
                 variable.data.setflags(write=False)
-        mode = Mode("py", "fast_compile")
-        self._function = compile_graph(list(inputs), in_bulk(outputs), mode=mode, on_unused_input="ignore")
+        # The next states of the generators, found before `in_bulk` opens a truncated variable and so hides them.
+        states = collect_default_updates(list(outputs), inputs=list(inputs))
+        opened = in_bulk([*outputs, *states.values()])
+        updates = dict(zip(states, opened[len(outputs) :], strict=True))
+        mode = Mode("py", "fast_compile").including(*_REWRITES)
+        self._function = pytensor.function(
+            list(inputs), opened[: len(outputs)], mode, updates, on_unused_input="ignore"
+        )
         self._generators = find_rng_nodes(list(outputs))
 
     def seed(self, rng: np.random.Generator) -> None:

@@ -21,11 +21,11 @@ _TRIED = 64
 class Probe:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._inputs, self._pointwise = graph.pointwise_graph()
+        self._inputs, self._pointwise = graph.pointwise_graph
         self._function = Interpreted(self._inputs, [self._pointwise])
 
     def log_likelihood(self, values: Arrays, x: Array, y: Array) -> Array:
-        return self._function(*(values[name] for name in self.graph.names), x.astype(self.graph.x.dtype), y)[0]
+        return self._function(*(values[name] for name in self.graph.names), x.astype(float), y)[0]
 
     def draw_singly(self, values: Arrays, rng: np.random.Generator) -> Array:
         """A y for each row of the graph's x, each drawn as a dataset of one point."""
