@@ -70,7 +70,7 @@ def test_more_cells_and_replications_leave_the_old_rows_and_equal_a_fresh_run(or
     [
         ({"seed": 5}, "seed is 0 there and 5 here"),
         ({"sampler": "nutpie"}, "sampler is exact there"),
-        ({"design": "independent"}, "design is sobol there"),
+        ({"design": "independent"}, "design is auto there"),
         ({"loo": True}, "loo is False there"),
         ({"n": 20}, "has the cell scaled-linear dim=2 .* n=1,"),
     ],

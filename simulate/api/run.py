@@ -12,7 +12,7 @@ from simulate.api.results import Results, publish
 from simulate.comparison.pairs import paired_tables
 from simulate.comparison.rows import compare
 from simulate.errors import InputError
-from simulate.estimation.design import SCRAMBLES
+from simulate.estimation.design import SCRAMBLED, SCRAMBLES
 from simulate.estimation.limits import MIN_SIZES
 from simulate.experiment.plan import Experiment, plan
 from simulate.experiment.subjects import fingerprints, needs_coefficient, subjects_of
@@ -105,5 +105,5 @@ def _replications(outcomes: Sequence[Outcome], store: BlockStore) -> Iterator[ta
         cell, blocks = outcome.cell, saved_blocks(store, outcome.cell, outcome.replications)
         for replication, row in enumerate(row for block in blocks for row in rows_in(block)):
             # An independent dataset is a scramble of its own.
-            scramble = replication % SCRAMBLES if cell.design == "sobol" else replication
+            scramble = replication % SCRAMBLES if cell.design in SCRAMBLED else replication
             yield {"cell": cell.index, "replication": replication, "scramble": scramble} | row

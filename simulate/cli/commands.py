@@ -83,7 +83,7 @@ def run(
         str | None, Option(metavar="COUNT", help="Datasets in each cell; with a target, the most.")
     ] = None,
     sampler: Annotated[str | None, Option(metavar="NAME", help="Default: blackjax. exact needs no MCMC.")] = None,
-    design: Annotated[str | None, Option(metavar="NAME", help="sobol (default) or independent.")] = None,
+    design: Annotated[str | None, Option(metavar="NAME", help="auto (default), sobol or independent.")] = None,
     loo: Annotated[bool | None, Option("--loo/--no-loo", help="Also measure two_n_LOO.")] = None,
     method: Annotated[
         str | None, Option(metavar="LIST", help="Learners: bayes (default), variational, map, ml.")

@@ -38,7 +38,7 @@ class Polar(NamedTuple):
 
 def control_variates(polar: Polar, dataset: RegressionDataset, rng: np.random.Generator) -> Array:
     """All the controls of one dataset."""
-    n, size, truth = len(dataset.features), polar.axis.size, polar.distance * polar.axis
+    n, size, truth = dataset.n, polar.axis.size, polar.distance * polar.axis
     x, r2 = polar.along, np.vdot(polar.across, polar.across)
     along = np.asarray(polar.distance + x)
     s = along**2 + r2
@@ -59,7 +59,7 @@ def control_variates(polar: Polar, dataset: RegressionDataset, rng: np.random.Ge
 def _of_direction(polar: Polar, dataset: RegressionDataset, rng: np.random.Generator) -> Array:
     """A matrix w gets controls of its singular values. A vector gets none if its prior is alike in all directions."""
     if min(polar.g.shape) > 1:
-        inputs = dataset.gram / len(dataset.y) - np.eye(len(dataset.gram))
+        inputs = dataset.gram / dataset.n - np.eye(len(dataset.gram))
         return spectral_controls(polar.distance * polar.axis, polar.g, inputs, rng)
     return np.empty(0) if dataset.truth.radial else _directional(polar.g.ravel()[:_LEADING])
 

@@ -2,7 +2,8 @@
 
 Under `sobol`, the part of the noise that the posterior responds to, g = (EᵀE)^(-1/2)·Eᵀ·noise, comes from scrambled
 Sobol points. Replication r is point r // 64 of scramble r % 64, so any number of replications is spread over
-independent scrambles, and each dataset alone has exactly the true distribution.
+independent scrambles, and each dataset alone has exactly the true distribution. `wishart` does the same, and
+pools most of the points into their sums of products.
 """
 
 import math
@@ -14,6 +15,7 @@ import numpy as np
 
 from simulate.estimation.controls import Polar, control_variates
 from simulate.models.model import Model
+from simulate.models.pooled import PooledDataset
 from simulate.models.regression import Regression
 from simulate.models.truths import Dataset, RegressionTruth, truth_of
 from simulate.values import Array, padded
@@ -21,7 +23,10 @@ from simulate.values import Array, padded
 SCRAMBLES = 64
 """A standard error from so many independent groups is good to 1/√(2·63) = 9%."""
 
-# Stored rows are replayed from their index, so none of these may change under the name `sobol`.
+SCRAMBLED = ("sobol", "wishart")
+
+# Stored rows are replayed from their index, so none of these may change under the same name of a design.
+_MOST_DRAWN_WHOLE = 100_000  # beyond it, pooling moves a row by far less than a chain's noise
 _SOBOL_DIMS = 8  # a few points to a scramble spread evenly only in the first coordinates; the rest are independent
 _SOBOL_BITS = 30  # SciPy's default; a uniform number fills in the lower bits, so that a point is exactly uniform
 _PAGE = 64  # the points of a scramble that are made at once
@@ -48,22 +53,27 @@ class Seeds:
         return np.random.SeedSequence(self.entropy, spawn_key=(stream, *place))
 
 
-def sobol_applies(model: Model, n: int) -> bool:
-    """g is N(0, I) only in a regression with at least as many points as features."""
-    return isinstance(model, Regression) and n >= model.shape[0]
+def design_for(asked: str, truth: Model, n: int, learner: Model) -> str:
+    """The one that is used. g is N(0, I) only in a regression with at least as many points as features."""
+    if asked == "independent":
+        return asked
+    if not isinstance(truth, Regression) or n < truth.shape[0]:
+        return "independent" if isinstance(learner, Regression) else "surrogate"
+    return "wishart" if asked == "auto" and truth.family == "gaussian" and n > _MOST_DRAWN_WHOLE else "sobol"
 
 
 def draw(model: Model, n: int, design: str, seeds: Seeds, replication: int) -> tuple[Dataset, Array]:
     """A replication's dataset, and its control variates."""
     rng = np.random.default_rng(seeds(Stream.DATASET, replication))
-    if design != "sobol" or not isinstance(model, Regression):
+    if design not in SCRAMBLED or not isinstance(model, Regression):
         return truth_of(model, n).draw(rng), np.empty(0)
     point, scramble = divmod(replication, SCRAMBLES)
     uniform = rng.random(math.prod(model.shape) + 1)
     sobol = _sobol_page(seeds, scramble, point // _PAGE)[point % _PAGE, : len(uniform)]
     uniform[: len(sobol)] = sobol + uniform[: len(sobol)] / 2**_SOBOL_BITS
     polar = _polar(uniform, math.sqrt(n) * model.w0(n))
-    dataset = RegressionTruth(model, n).draw(rng, polar.g)
+    truth = RegressionTruth(model, n)
+    dataset = PooledDataset(truth, rng, polar.g) if design == "wishart" else truth.draw(rng, polar.g)
     return dataset, control_variates(polar, dataset, rng)
 
 

@@ -48,19 +48,21 @@ class Fluctuations(NamedTuple):
 
 def fluctuations(dataset: RegressionDataset, truth: Array, z: Array) -> Fluctuations:
     """`truth` is √n·w0 and z = truth + g; both are (J, outputs)."""
-    gram, n, (size, outputs) = dataset.gram, len(dataset.features), z.shape
+    gram, n, (size, outputs) = dataset.gram, dataset.n, z.shape
     d, rotation = np.linalg.eigh(gram)
     r = 1 / ((d + size / 2) / n) - 1
     inverse = r @ (((rotation.T @ (z - truth)) ** 2).sum(axis=1) - outputs)
     kept = d > 1e-9 * d[-1]  # as in `RegressionTruth.draw`
     whitening = rotation[:, kept] / np.sqrt(d[kept]) @ rotation[:, kept].T
     fitted = whitening @ (whitening @ (dataset.features.T @ dataset.raw_noise))
-    fourth, of_noise, step = np.zeros((size, size)), np.zeros(4), max(_CHUNK_ENTRIES // size, 1)
-    for start in range(0, n, step):
-        e, noise = dataset.features[start : start + step], dataset.raw_noise[start : start + step]
+    identity, pair = np.eye(size), np.stack([truth, z])
+    e, noise = dataset.features[dataset.apart :], dataset.raw_noise[dataset.apart :]
+    fourth = dataset.pooled * (size + 2) * identity  # its mean over Gaussian features
+    of_noise = _pooled_noise_sums(e @ whitening, noise - e @ fitted, z, dataset)
+    for rows in dataset.chunks(_CHUNK_ENTRIES // size):
+        e, noise = dataset.features[rows], dataset.raw_noise[rows]
         fourth += e.T * _row_products(e, e) @ e
         of_noise += _noise_sums(e @ whitening, noise - e @ fitted, z)
-    identity, pair = np.eye(size), np.stack([truth, z])
     inputs = gram / n - identity
     squared = inputs @ inputs - (fourth - 2 * gram + n * identity) / n**2
     return Fluctuations(_form(inputs, pair), _form(squared, pair), inverse, of_noise[0], of_noise[1], of_noise[2:])
@@ -71,6 +73,12 @@ def _noise_sums(whitened: Array, residuals: Array, z: Array) -> Array:
     scores, lengths = _row_products(residuals, p), _row_products(p, p)
     trace = leverage @ (_row_products(residuals, residuals) - z.shape[1] * (1 - leverage))
     return np.array([trace, scores @ scores - (1 - leverage) @ lengths, scores @ leverage, scores @ lengths])
+
+
+def _pooled_noise_sums(whitened: Array, residuals: Array, z: Array, dataset: RegressionDataset) -> Array:
+    """The same, where only the sums of products are known: each ẽ_i·ẽ_iᵀ counts as I/n."""
+    excess = residuals.T @ residuals - (dataset.pooled - np.vdot(whitened, whitened)) * np.eye(z.shape[1])
+    return np.array([len(z) * np.trace(excess) / dataset.n, np.vdot(z.T @ z, excess) / dataset.n, 0, 0])
 
 
 def _row_products(left: Array, right: Array) -> Array:

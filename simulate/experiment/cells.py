@@ -16,6 +16,8 @@ from simulate.inference.tuning import Tuning
 from simulate.measures.catalogue import MEASURES, Measure, Needs
 from simulate.models.model import Model
 from simulate.models.own.probe import digest
+from simulate.models.pooled import APART
+from simulate.models.regression import Regression
 from simulate.models.targets import Target
 from simulate.storage.blocks import Shelf
 from simulate.values import plain
@@ -109,7 +111,10 @@ class Cell:
     @cached_property
     def block_size(self) -> int:
         """A power of two, smaller where datasets are large."""
-        fitting = _BLOCK_ENTRIES // (self.n * max(self.model.point_size, self.learner.model.point_size))
+        truth, learner = self.model, self.learner.model
+        reads_sums = not self.engine.literal and isinstance(learner, Regression) and learner.family == "gaussian"
+        points = APART if self.design == "wishart" and reads_sums else self.n
+        fitting = _BLOCK_ENTRIES // (points * max(truth.point_size, learner.point_size))
         return min(self.tuning.batch, 1 << max(fitting.bit_length() - 1, 0))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from simulate.errors import InputError
-from simulate.estimation.design import sobol_applies
+from simulate.estimation.design import design_for
 from simulate.experiment.cells import Cell
 from simulate.experiment.checks import FREE_FOR_PARAMETERS, check_learner, check_places, check_truth
 from simulate.experiment.learners import count_learners, learners_of
@@ -17,9 +17,7 @@ from simulate.experiment.reading import overridden, read_file, tables_of
 from simulate.experiment.settings import DEFAULT_CAP, DEFAULT_TARGET_SE, Settings
 from simulate.experiment.sweeps import DEFAULT_MODEL, Catalogue, check_sweep, model_name
 from simulate.experiment.validation import validated
-from simulate.models.model import Model
 from simulate.models.own.file import ModelFile
-from simulate.models.regression import Regression
 from simulate.storage.manifest import FORMAT, Manifest
 from simulate.storage.versions import library_versions
 from simulate.values import plain
@@ -46,7 +44,7 @@ class Experiment:
             for learner in learners:
                 check_learner(learner.name or name, learner, settings)
             for n, learner in itertools.product(settings.n, learners):
-                design = _design(settings.design, model, n, learner.model)
+                design = design_for(settings.design, model, n, learner.model)
                 shared = settings.seed, settings.sampler, design, settings.loo
                 cells.append(Cell(len(cells), name, model, n, *shared, learner, settings.criteria, settings.draws))
         for description, count in Counter(cell.description for cell in cells).items():
@@ -81,13 +79,6 @@ class Experiment:
 
 def _recorded(table: Mapping[str, Any]) -> dict[str, Any]:
     return {key: model_name(table) if key == "name" else plain(value) for key, value in table.items()}
-
-
-def _design(asked: str, truth: Model, n: int, learner: Model) -> str:
-    """The one that is used. Where `sobol` cannot apply, a learner that is no regression has unfitted datasets."""
-    if asked == "independent" or sobol_applies(truth, n):
-        return asked
-    return "independent" if isinstance(learner, Regression) else "surrogate"
 
 
 def plan(source: Any, model: Any, overrides: Mapping[str, Any]) -> Experiment:

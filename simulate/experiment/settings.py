@@ -25,7 +25,7 @@ class Settings(BaseModel):
     )
     target_se: Real | None = Field(None, gt=0, description="a finite number above 0")
     sampler: Annotated[str, Word] = Field("blackjax", description=", ".join(SAMPLERS))
-    design: Annotated[Literal["sobol", "independent"], Word] = "sobol"
+    design: Annotated[Literal["auto", "sobol", "independent"], Word] = "auto"
     loo: Switch = False
     criteria: Switch = False
     draws: Whole | None = Field(

@@ -66,7 +66,7 @@ class AsStatistics:
 
     def __init__(self, model: Regression, target: Coordinates, beta: float, dataset: Dataset) -> None:
         self.target, (gram, cross) = target, dataset.statistics(model)
-        self._data = self.target.statistics(beta * gram, beta * squeezed(cross, model.shape), len(dataset.y))
+        self._data = self.target.statistics(beta * gram, beta * squeezed(cross, model.shape), dataset.n)
 
     def problem(self, seed: int, chains: int, earlier: Chains | None) -> Problem:
         return Problem(self._data, seed)
@@ -103,7 +103,7 @@ def pose(
     """`truth` has the true values, where they are values of this learner. A `skeleton` stands for the dataset."""
     if isinstance(learner.model, Regression) and not sampler.literal:
         return AsStatistics(learner.model, _coordinates(learner.model, sampler), learner.beta, dataset)
-    weighted = skeleton or WeightedPoints(dataset, np.ones(len(dataset.y)))
+    weighted = skeleton or WeightedPoints(dataset, np.ones(dataset.n))
     rows = len(weighted.weights)
     if skeleton or (rows < FEWEST_ROWS and not graph_of(learner.model).prior_sees_data):
         rows = padded_size(rows)

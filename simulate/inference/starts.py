@@ -38,7 +38,7 @@ class Starts:
     def __init__(self, model: Model, dataset: Dataset, truth: Arrays | None) -> None:
         """`truth` has the true values, where they are values of this learner."""
         self._model, self._graph, self._dataset = model, graph_of(model), dataset
-        self._truth = None if truth is None else self._graph.near(truth, 1 / (len(dataset.y) + 1))
+        self._truth = None if truth is None else self._graph.near(truth, 1 / (dataset.n + 1))
 
     def scattered(self, chains: int, rng: np.random.Generator) -> Array:
         """One start at the truth, and each other the likeliest of its own share of many draws from the prior."""
@@ -54,7 +54,7 @@ class Starts:
 
     def _likeliest(self, pool: tuple[Array, Arrays], count: int, points: int, rng: np.random.Generator) -> list[Array]:
         """The best position of each of `count` shares of a pool, on at most so many of the points."""
-        (positions, values), step = pool, -(-len(self._dataset.y) // points)
+        (positions, values), step = pool, -(-self._dataset.n // points)
         x, y, likelihood = self._dataset.x[::step], self._dataset.y[::step], likelihood_of(self._model)
         scores = np.zeros(len(positions))
         for chunk in chunks(len(y), len(positions)):

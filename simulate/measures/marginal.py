@@ -29,15 +29,15 @@ def marginal_of(
     model: Model, dataset: Dataset, meter: Meter, skeleton: WeightedPoints | None, rng: np.random.Generator
 ) -> Marginal:
     """WBIC has no β at n = 1."""
-    if len(dataset.y) == 1:
+    if dataset.n == 1:
         return Marginal(_marginal(model, dataset, meter, skeleton, 1.0, rng).free_energy)
-    return _marginal(model, dataset, meter, skeleton, 1 / math.log(len(dataset.y)), rng)
+    return _marginal(model, dataset, meter, skeleton, 1 / math.log(dataset.n), rng)
 
 
 def _marginal(
     model: Model, dataset: Dataset, meter: Meter, skeleton: WeightedPoints | None, beta: float, rng: np.random.Generator
 ) -> Marginal:
-    n = len(dataset.y)
+    n = dataset.n
     if isinstance(model, Regression):
         gram, cross = dataset.statistics(model)
         cross = squeezed(cross, model.shape)

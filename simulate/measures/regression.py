@@ -13,6 +13,7 @@ import numpy as np
 from simulate.inference.fits import Fit, Solved
 from simulate.measures.deviations import ExactDeviation, Points, SampledDeviation
 from simulate.measures.totals import Reading, Totals
+from simulate.models.pooled import APART
 from simulate.models.regression import Regression
 from simulate.models.truths import RegressionDataset
 from simulate.values import Array, Arrays
@@ -38,12 +39,13 @@ class RegressionMeter:
     @classmethod
     def of(cls, dataset: RegressionDataset, exact: bool, seed: np.random.SeedSequence) -> "RegressionMeter":
         model = dataset.truth
-        n, size = len(dataset.y), math.prod(model.shape)
-        step = _CHUNK_ENTRIES // size
-        chunks = (Points(dataset.features[k : k + step], dataset.noise[k : k + step]) for k in range(0, n, step))
-        score_gram = sum(scores.T @ scores for scores in map(Points.scores, chunks))
+        n, size = dataset.n, math.prod(model.shape)
+        chunks = (
+            Points(dataset.features[rows], dataset.noise[rows]) for rows in dataset.chunks(_CHUNK_ENTRIES // size)
+        )
+        score_gram = sum(scores.T @ scores for scores in map(Points.scores, chunks)) + _pooled_score_gram(dataset)
         # Enough points to keep the remainder's noise below the chain's: it grows with size, and falls with n.
-        kept = int(np.clip(16 * size, 1024 if exact else 128, 4096))
+        kept = int(np.clip(16 * size, 1024 if exact else 128, APART))
         pairs = int(np.clip(128 * size / math.sqrt(n), 8, 96)) * (4 if exact else 1)
         sample = Points(dataset.features[:kept].copy(), dataset.noise[:kept].copy())
         score_sum = (dataset.features.T @ dataset.noise).ravel()
@@ -85,6 +87,19 @@ class RegressionMeter:
         features = self.model.features(self.model.inputs(self.fresh_pairs, rng))
         noise = rng.standard_normal((self.fresh_pairs, self.model.shape[1]))
         return Points(np.concatenate([features, features]), np.concatenate([noise, -noise]))
+
+
+def _pooled_score_gram(dataset: RegressionDataset) -> Array | int:
+    """The mean of Σ φφᵀ over k pooled points, given their sums of products W. That keeps each measure unbiased.
+
+    A sum of four entries a·b·c·d has the mean (W_ab·W_cd + W_ac·W_bd + W_ad·W_bc)/(k + 2).
+    """
+    if not dataset.pooled:
+        return 0
+    e, noise = dataset.features[dataset.apart :], dataset.noise[dataset.apart :]
+    cross = np.multiply.outer(e.T @ noise, e.T @ noise)
+    total = np.kron(e.T @ e, noise.T @ noise)
+    return np.asarray(total + (cross + cross.swapaxes(1, 3)).reshape(total.shape)) / (dataset.pooled + 2)
 
 
 class Quadratic:

@@ -22,16 +22,20 @@ class Dataset:
     x: Array
     y: Array
 
+    @property
+    def n(self) -> int:
+        return len(self.y)
+
     def rows(self, rows: Array | slice) -> "Dataset":
         return Dataset(self.x[rows], self.y[rows])
 
     def runs(self, length: int) -> Iterator["Dataset"]:
-        return (self.rows(slice(start, start + length)) for start in range(0, len(self.y), length))
+        return (self.rows(slice(start, start + length)) for start in range(0, self.n, length))
 
     def statistics(self, model: Regression) -> tuple[Array, Array]:
         """EᵀE and Eᵀy, for that learner's features E."""
         features = model.features(self.x)
-        return features.T @ features, features.T @ self.y.reshape(len(self.y), -1)
+        return features.T @ features, features.T @ self.y.reshape(self.n, -1)
 
 
 @dataclass
@@ -47,6 +51,19 @@ class RegressionDataset(Dataset):
     raw_noise: Array
     gram: Array
     cross: Array
+
+    @property
+    def apart(self) -> int:
+        """How many rows of the features and the noise are single points. Any further rows stand for `pooled` more."""
+        return self.n
+
+    @property
+    def pooled(self) -> int:
+        return self.n - self.apart
+
+    def chunks(self, length: int) -> Iterator[slice]:
+        """Runs of the rows that are single points."""
+        return (slice(start, min(start + length, self.apart)) for start in range(0, self.apart, length))
 
     def statistics(self, model: Regression) -> tuple[Array, Array]:
         return (self.gram, self.cross) if same_features(model, self.truth) else super().statistics(model)
@@ -91,15 +108,16 @@ class Truth[M: Model]:
 
 class RegressionTruth(Truth[Regression]):
     def draw(self, rng: np.random.Generator, g: Array | None = None) -> RegressionDataset:
+        return self.steered(self.model.inputs(self.n, rng), rng.standard_normal((self.n, self.model.shape[1])), g)
+
+    def steered(self, x: Array, raw_noise: Array, g: Array | None) -> RegressionDataset:
         """Given `g`, the noise is moved so that (EᵀE)^(-1/2)·Eᵀ·noise = g.
 
         If g ~ N(0, I), the dataset has the true distribution either way.
         """
-        model = self.model
-        x = model.inputs(self.n, rng)
+        model, noise = self.model, raw_noise
         features = model.features(x)
         gram = features.T @ features
-        raw_noise = noise = rng.standard_normal((self.n, model.shape[1]))
         if g is not None:
             d, rotation = np.linalg.eigh(gram)
             kept = d > 1e-9 * d[-1]  # a direction lost in rounding keeps its raw noise, which is as true

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.estimation.design import SCRAMBLES
+from simulate.estimation.design import SCRAMBLED, SCRAMBLES
 from simulate.estimation.means import Means, Tally
 from simulate.experiment.cells import Cell
 from simulate.measures.diagnostics import Diagnostics
@@ -76,13 +76,13 @@ class Tracker:
         excess = float(np.max(means.se[:2])) / (self._target_se or 1)
         # With a row that is not finite there is no mean, and more rows cannot bring one.
         if self.count == self._cap or (self.count >= FLOOR and not excess > 1):
-            design = self.cell.design if self.cell.design == "sobol" or self._tally.uses_controls else "independent"
+            design = self.cell.design if self.cell.design in SCRAMBLED or self._tally.uses_controls else "independent"
             met = None if self._target_se is None else excess <= 1
             self.outcome = Outcome(
                 self.cell, self._names, self.count, self._failed, met, means, self._diagnostics, design
             )
             self.expected = self.count
-        elif self.count >= FLOOR or self.cell.design != "sobol":  # whose many controls start late
+        elif self.count >= FLOOR or self.cell.design not in SCRAMBLED:  # whose many controls start late
             needed = self.count * min(np.nan_to_num(excess), 1e6) ** 2
             self.expected = min(SCRAMBLES * math.ceil(max(needed, self.count + 1, FLOOR) / SCRAMBLES), self._cap)
 

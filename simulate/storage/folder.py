@@ -81,11 +81,13 @@ def _difference(of_blocks: Manifest | None, of_tables: Manifest | None, wanted: 
     if not held["cells"]:  # learning coefficients alone, which a run of the same models may take over
         return _other_coefficients(held, wanted, has_blocks=of_blocks is not None)
     settings = {key: wanted["experiment"][key] for key in ("seed", "sampler", "design", "loo", "criteria", "draws")}
+    other_versions = changes(held["versions"], library_versions())
+    if other_versions and (held["experiment"]["design"], settings["design"]) == ("sobol", "auto"):
+        del settings["design"]  # format 1 had no `auto`, and `sobol` was its default
     if changed := changes({"criteria": False, **held["experiment"]}, settings):  # format 1 had no criteria
         return f"another experiment ({changed})"
     # Cells that an unfinished run added to finished tables may be dropped again.
     needed = of_tables["cells"] if of_tables and of_tables["cells"].keys() <= held["cells"].keys() else held["cells"]
-    other_versions = changes(held["versions"], library_versions())
     if of_blocks and other_versions:
         return f"blocks from other library versions ({other_versions})"
     for description, fingerprint in held["cells"].items():

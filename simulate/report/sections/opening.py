@@ -117,6 +117,7 @@ def _measured(run: Run, measure: Measure) -> str:
 
 _DESIGNS = {
     "sobol": "datasets spread evenly by a scrambled Sobol sequence",
+    "wishart": "datasets spread evenly by a scrambled Sobol sequence, with most points drawn as their sums of products",
     "surrogate": "datasets drawn independently, with many more that are not fitted as control variates",
     "independent": "datasets drawn independently",
 }
