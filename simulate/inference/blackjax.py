@@ -64,7 +64,14 @@ def _in_lockstep() -> bool:
 def _function(target: Target, tunings: Sequence[Tuning], example: Sequence[Traced]) -> Function:
     build = partial(batched, target, tunings, _in_lockstep())
     level = 2 if tunings[0].enters_necks else 3  # on a skeleton's few rows, level 3 makes a tanh network twice as slow
-    return compiled(build, example, f"nuts {target.key} {tunings}", target.is_ours, level)
+    return compiled(
+        build,
+        example,
+        f"nuts {target.key} {tunings}",
+        target.is_ours,
+        xla_backend_optimization_level=level,
+        xla_disable_hlo_passes="tree_reduction_rewriter",  # sums in stages take up to a quarter longer in one kernel
+    )
 
 
 def check_jax_form(target: Target, advice: str) -> None:

@@ -21,9 +21,9 @@ _CHECKSUM = hashlib.sha256().digest_size
 
 
 def compiled(
-    build: Callable[[], Function], example: Sequence[object], key: str, is_ours: bool = True, level: int = 3
+    build: Callable[[], Function], example: Sequence[object], key: str, is_ours: bool = True, **options: str | int
 ) -> Function:
-    """The JAX function that `build` makes, compiled for arguments like `example`, at LLVM's optimisation `level`.
+    """The JAX function that `build` makes, compiled for arguments like `example`, with these further `options` of XLA.
 
     `key` must name all that the function depends on beside this package's source. For a user's model it holds the
     fingerprint, and the traced program joins it. That alone would not do, as its text leaves out large constants.
@@ -36,13 +36,13 @@ def compiled(
 
     lowered = cache(lambda: jax.jit(build()).lower(*example))
     shapes = jax.tree.map(lambda values: (values.shape, values.dtype), tuple(example))
-    name = _digest(key, is_ours or lowered().as_text(), shapes, level, _toolchain())
+    name = _digest(key, is_ours or lowered().as_text(), shapes, options, _toolchain())
     path = Path(os.environ.get("SIMULATE_CACHE") or platformdirs.user_cache_dir("simulate"), f"{name}.code")
     if code := _read(path):
         machine_code, inputs, outputs = pickle.loads(code)
         load: Callable[..., Function] = serialize_executable.deserialize_and_load
         return load(machine_code, inputs, outputs, execution_devices=jax.devices()[:1])
-    function = lowered().compile(xla_options() | {"xla_backend_optimization_level": level})
+    function = lowered().compile(xla_options() | options)
     code = pickle.dumps(serialize_executable.serialize(function))
     with suppress(OSError):  # a cache that cannot be written only costs time
         write_atomically(path, [_checksum(path, code), code])

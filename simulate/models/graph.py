@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache, cached
 
+from simulate.models.densities import log_density_of
 from simulate.models.inputs import Columns, layout_of, packed
 from simulate.models.model import Model, PyMCModel, Tensor
 from simulate.models.tensors import Interpreted, Traced, data_variables, in_jax, input_like, split
@@ -93,16 +94,10 @@ class Graph:
 
     @cached_property
     def pointwise_graph(self) -> tuple[list[Tensor], Tensor]:
-        """The inputs as in `in_values`, and the log-likelihood of each point.
-
-        `pm.logp` would skip the rewrites that `Model.logp` makes. A truncated normal's gradient is NaN without them.
-        """
-        from pymc.logprob import conditional_logp
-
+        """The inputs as in `in_values`, and the log-likelihood of each point."""
         (observed,) = self.pymc.observed_RVs
-        inputs, (variable, value) = self.in_values([observed, self.pymc.rvs_to_values[observed]])
-        log_density = conditional_logp({variable: value}, warn_rvs=False)[value]
-        return inputs, log_density.sum(axis=tuple(range(1, log_density.ndim)))
+        inputs, outputs = self.in_values([observed, self.pymc.rvs_to_values[observed]])
+        return inputs, log_density_of(*outputs)
 
     def pointwise_at(self, *given: Tensor) -> Tensor:
         """The log-likelihood of each point, with these in place of the inputs."""
