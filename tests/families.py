@@ -27,6 +27,8 @@ def _shifted(m, s, size):
 SCALARS = {
     "AsymmetricLaplace": lambda m, s: {"kappa": 2, "mu": m, "b": s},
     "Bernoulli": lambda m, s: {"p": pm.math.invprobit(m * s)},
+    "Bernoulli logit": lambda m, s: {"logit_p": m * s},
+    "Bernoulli without x": lambda m, s: {"p": sigmoid(s)},
     "Beta": lambda m, s: {"mu": sigmoid(m), "nu": 5 * s},
     "BetaBinomial": lambda m, s: {"n": 5, "alpha": exp(m), "beta": s},
     "Binomial": lambda m, s: {"n": 5, "logit_p": m * s},

@@ -49,8 +49,8 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", re.search(r"EXPERIMENTS := (.*)", (ROOT / "Makefile").read_text())[1].split())
 def test_the_committed_results_are_those_of_their_experiment(name):
     results, experiment = simulate.load(ROOT / "results" / name), plan(ROOT / f"experiments/{name}.toml", None, {})
-    assert results.manifest["experiment"] == experiment.record()
-    assert len(results.summary) == len(experiment.cells)
+    assert results.manifest["experiment"] | {"design": None} == experiment.record() | {"design": None}
+    assert list(results.summary["design"]) == [cell.design for cell in experiment.cells]
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/*.toml")), ids=lambda path: path.stem)

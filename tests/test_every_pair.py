@@ -74,7 +74,7 @@ def test_the_cells_of_a_sweep_get_their_own_model_in_either_order(sampler):
     sweep = [{"basis": "fourier"}, {"basis": "legendre"}, {"basis": "legendre", "b_scales": [1, 0.1]}]
     found = []
     for order in (sweep, sweep[::-1]):
-        attempts._fitter.cache_clear()
+        attempts.fitter_of.cache_clear()
         cells = [cell_of(dim=2, distance=6, n=50, sampler=sampler, **parameters) for parameters in order]
         found.append([rows_of(cell, 1)["two_n_T"][0] for cell in cells])
     exact = [rows_of(cell_of(dim=2, distance=6, n=50, sampler="exact", **one), 1)["two_n_T"][0] for one in sweep]

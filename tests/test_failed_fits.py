@@ -22,7 +22,7 @@ def fit_with(monkeypatch):
                 spoil(w, diverging, {1000: 0, 4000: 1, 16000: 2}[tuning.draws])
             return Draws({"w": w}, diverging)
 
-        monkeypatch.setattr(attempts, "_fitter", lambda _, __, tuning: lambda many: [sample(p, tuning) for p in many])
+        monkeypatch.setattr(attempts, "fitter_of", lambda _, __, tuning: lambda many: [sample(p, tuning) for p in many])
         rows = block.run_block(cell, 0, 4).rows
         assert np.delete(rows["status"], 2).tolist() == ["ok"] * 3
         return rows["status"][2], rows["attempts"][2], outcome_of(cell, 4)

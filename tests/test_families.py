@@ -3,20 +3,22 @@
 import tracemalloc
 
 import numpy as np
+import pytensor.tensor as pt
 import pytest
 from conftest import cell_of
 from families import FAMILIES, Family
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import find_rng_nodes, reseed_rngs
 from pytensor.compile.mode import Mode
+from scipy import linalg
 
 from simulate.models.graph import graph_of
 from simulate.models.points import OnPoints
-from simulate.models.tensors import jaxified, start_jax
+from simulate.models.tensors import in_jax, jaxified, start_jax
 from simulate.models.truths import truth_of
 
 N = 20
-QUICK = ("Categorical", "Censored", "DirichletMultinomial", "Gumbel", "Truncated", "TruncatedNormal")
+QUICK = ("Bernoulli logit", "Categorical", "Censored", "DirichletMultinomial", "Gumbel", "Truncated", "TruncatedNormal")
 each_family = pytest.mark.parametrize(
     "family", [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in FAMILIES]
 )
@@ -62,3 +64,23 @@ def test_drawing_by_rejection_holds_few_copies_of_a_dataset():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100 * dataset.y.nbytes
+
+
+@pytest.mark.parametrize("family", ["Bernoulli logit", "Categorical"])
+def test_a_class_that_does_not_exist_has_no_density(family):
+    truth, _ = drawn(family)
+    assert np.isneginf(truth.log_q(np.zeros(3), np.array([-1.0, 1, 3]))).tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize(("size", "lower"), [(1, True), (4, True), (8, True), (9, True), (3, False)])
+def test_small_matrices_are_factored_and_solved_as_in_scipy(size, lower):
+    matrix, right = pt.dmatrix(), pt.dmatrix()
+    factor = pt.linalg.cholesky(matrix, lower=lower)
+    solved = [pt.linalg.solve_triangular(factor, side, lower=lower) for side in (right, right[:, 0])]
+    function, rng = in_jax([matrix, right], [factor, *solved]), np.random.default_rng(size)
+    matrix, right = np.atleast_2d(np.cov(rng.normal(size=(size, 20)))), rng.normal(size=(size, 2))
+    factor = linalg.cholesky(matrix, lower=lower)
+    solved = linalg.solve_triangular(factor, right, lower=lower)
+    for found, expected in zip(function(matrix, right), (factor, solved, solved[:, 0]), strict=True):
+        assert np.asarray(found) == pytest.approx(expected)
+    assert np.isnan(np.diag(function(matrix - np.diag(np.arange(size) == size // 2) * 9, right)[0])).all()

@@ -16,7 +16,9 @@ from hypothesis import strategies as st
 from simulate.estimation.surrogate import Unfitted
 from simulate.geometry.skeleton.pilot import pilot_of
 from simulate.geometry.skeleton.span import LogRatio, pivots
+from simulate.inference import blackjax
 from simulate.inference.fits import Draws
+from simulate.inference.posing import WeightedPoints
 from simulate.measures import meter_for
 from simulate.measures.sketch import Sketch
 from simulate.models.truths import truth_of
@@ -90,6 +92,23 @@ def test_a_model_with_kinks_is_fitted_on_all_its_points_from_the_start(mixture):
     shortcuts = shortcuts_of(cell_of(coefficient_models.SpareRelu, n=2000))
     assert (shortcuts.fits_skeleton, shortcuts.skeleton is None) == (False, False)
     assert shortcuts_of(mixture).fits_skeleton
+
+
+@slow
+def test_a_skeleton_that_only_the_particles_bear_out_is_not_fitted(monkeypatch):
+    def weightless(sketch):
+        return WeightedPoints(sketch.skeleton.points, np.zeros(sketch.skeleton.size))
+
+    monkeypatch.setattr(Sketch, "weighted_points", weightless)
+    assert not shortcuts_of(cell_of("normal-mixture", n=1999)).fits_skeleton
+
+
+@slow
+def test_only_a_cell_with_necks_pays_for_entering_them_and_all_share_their_code(monkeypatch):
+    cross = shortcuts_of(cell_of("tanh-network", hidden=1, n=20_000))
+    monkeypatch.delattr(blackjax, "compiled")
+    blob = shortcuts_of(cell_of("tanh-network", hidden=1, n=40))
+    assert (cross.fits_skeleton, cross.enters_necks, blob.fits_skeleton, blob.enters_necks) == (True, True, True, False)
 
 
 @pytest.mark.parametrize("n", [40, 700], ids=["whole datasets", "shuffled pieces"])

@@ -20,7 +20,7 @@ from simulate.models.pooled import APART
 from simulate.models.regression import Regression
 from simulate.models.targets import Target
 from simulate.storage.blocks import Shelf
-from simulate.values import plain
+from simulate.values import Arrays, plain
 
 _BLOCK_ENTRIES = 2**24
 
@@ -82,6 +82,12 @@ class Cell:
     @property
     def target(self) -> Target:
         return target_of(self.learner, self.engine, self.n)
+
+    @property
+    def true_values(self) -> Arrays | None:
+        """Where they are values of the learner. A regression's truth is a w, and no value of its own variables."""
+        model = self.learner.model
+        return model.true_values(self.n) if self.learner.has_truth and not isinstance(model, Regression) else None
 
     @cached_property
     def tuning(self) -> Tuning:

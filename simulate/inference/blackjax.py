@@ -45,12 +45,15 @@ class BlackJax(Sampler):
 
 def _compiled_together(target: Target, tuning: Tuning) -> tuple[Tuning, ...]:
     """On unknown terrain a second attempt is common, and compiling it apart would take far longer than making it.
+    So would compiling the moves into necks apart, once plain NUTS has shown that a skeleton needs them.
 
     Every first attempt then has room for the second's draws, which long chains and fits in lockstep cannot afford.
     """
     first = tuning.earlier or tuning
-    pays = target.terrain is Terrain.UNKNOWN and first.draws <= _SHORT_CHAIN and not _in_lockstep()
-    return (first, first.raised()) if pays and not first.earlier else (tuning,)
+    if target.terrain is not Terrain.UNKNOWN or first.draws > _SHORT_CHAIN or first.earlier or _in_lockstep():
+        return (tuning,)
+    firsts = [first._replace(enters_necks=way) for way in (False, True)] if target.serves_skeletons else [first]
+    return tuple(attempt for first in firsts for attempt in (first, first.raised()))
 
 
 def _in_lockstep() -> bool:
@@ -63,7 +66,7 @@ def _in_lockstep() -> bool:
 @cached(LRUCache(16), key=lambda target, tunings, example: (target.key, tunings))
 def _function(target: Target, tunings: Sequence[Tuning], example: Sequence[Traced]) -> Function:
     build = partial(batched, target, tunings, _in_lockstep())
-    level = 2 if tunings[0].enters_necks else 3  # on a skeleton's few rows, level 3 makes a tanh network twice as slow
+    level = 2 if target.serves_skeletons else 3  # on so few rows, level 3 makes a tanh network twice as slow
     return compiled(
         build,
         example,

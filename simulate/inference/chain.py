@@ -33,6 +33,7 @@ class _Duties(NamedTuple):
     warms_up: Traced
     learns_mass: Traced
     ends_window: Traced
+    enters_necks: Traced
 
 
 @dataclass
@@ -57,7 +58,7 @@ def run_chain(
 ) -> Traced:
     """The positions and the divergences under `tunings[which]`, from a key for the warm-up and one for the draws.
 
-    Each tuning is the one before it, raised. The arrays have room for the draws of the last, and end with the draws.
+    The last tuning asks the most in every way. The arrays have room for its draws, and end with the draws.
     """
     tuning, total = tunings[-1], _length(tunings[-1])
     options = [(one.target_accept, one.max_depth, total - _length(one), _plan(one, total, *keys)) for one in tunings]
@@ -82,7 +83,7 @@ def run_chain(
         variances = tuned.mass.inverse_mass_matrix
         if tuning.enters_necks:
             move = state, step_size, key, variances
-            state, step_size, key = jax.lax.cond(duties.warms_up, lambda *move: move[:3], into_necks, *move)
+            state, step_size, key = jax.lax.cond(duties.enters_necks, into_necks, lambda *move: move[:3], *move)
         state, info = kernel(key, state, log_density, step_size, variances, _Depth(tuning.max_depth, depth))
         update = tuned, duties, state.position, info.acceptance_rate
         tuned = jax.lax.cond(duties.warms_up, adapted, lambda tuned, *_: tuned, *update)
@@ -103,7 +104,8 @@ def _plan(tuning: Tuning, total: int, warmup_key: Traced, draw_key: Traced) -> t
     later, place = _length(tuning) - tuning.warmup, np.maximum(np.arange(total) - total + _length(tuning), 0)
     keys = jnp.concatenate([jax.random.split(warmup_key, tuning.warmup), jax.random.split(draw_key, later)])
     schedule = jnp.pad(build_schedule(tuning.warmup), [(0, later), (0, 0)]).astype(bool)
-    return keys[place], _Duties(place < tuning.warmup, *schedule[place].T)
+    warms_up, (learns_mass, ends_window) = place < tuning.warmup, schedule[place].T
+    return keys[place], _Duties(warms_up, learns_mass, ends_window, ~warms_up & tuning.enters_necks)
 
 
 def _either(condition: Traced, if_so: Traced, if_not: Traced) -> Traced:

@@ -9,10 +9,11 @@ from simulate.measures.any_model import AnyModelMeter
 from simulate.measures.fresh import StandIn, fresh_means
 from simulate.measures.sketch import Moments, Sketch
 from simulate.measures.totals import Reading, Totals
+from simulate.models.points import FEWEST_ROWS
 from simulate.models.truths import Dataset
 from simulate.values import Array
 
-_FEWEST_POINTS, _MOST_POINTS, _FEW_FEATURES = 2048, 8192, 32
+_FEWEST_POINTS, _MOST_POINTS = 2048, 8192
 _FARTHEST = 2
 """The stand-in at a fresh point is cut off at this |log(p/q)|, so that no rare point can make it noisy."""
 
@@ -51,5 +52,5 @@ class ShortenedMeter(AnyModelMeter):
             return np.stack([np.expm1(r) - r, np.expm1(r) - r + half_variance])
 
         # With many features, these points should cost no more than the dataset's own.
-        is_cheap = self.sketch.skeleton.size <= _FEW_FEATURES
+        is_cheap = self.sketch.skeleton.size <= FEWEST_ROWS
         return StandIn(at, _MOST_POINTS if is_cheap else min(max(self.truth.n, _FEWEST_POINTS), _MOST_POINTS))

@@ -12,6 +12,7 @@ from simulate.values import Array, Arrays
 WEIGHTS = "weights_data"
 FEWEST_ROWS = 32
 """NUTS spends more on its own steps than on so many points, so one compiled function serves every smaller number."""
+SKELETON_ROWS = (FEWEST_ROWS, 64, 128, 256)
 
 
 def padded_size(points: int) -> int:
@@ -34,6 +35,10 @@ class OnPoints(Target):
     @property
     def is_ours(self) -> bool:
         return not self.model.fingerprint
+
+    @property
+    def serves_skeletons(self) -> bool:
+        return self.size in SKELETON_ROWS
 
     def data(self, x: Array, y: Array, weights: Array) -> Arrays:
         rows = np.arange(self.size or len(y)) % len(y)

@@ -80,5 +80,10 @@ class Target(ABC):
         """Whether this package's source holds all that the graph depends on, beside the key."""
         return True
 
+    @property
+    def serves_skeletons(self) -> bool:
+        """Whether its data have the shape of a skeleton's, so that its compiled code may serve cells of any n."""
+        return False
+
     def quadrature(self) -> Quadrature | None:
         return None

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from simulate.models.model import PyMCModel, Tensor
+from simulate.models.small_matrices import write_out_small_matrices
 from simulate.values import Array, Arrays
 
 type Traced = Any
@@ -82,6 +83,7 @@ def in_jax(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[...,
     from pytensor.graph import FunctionGraph
     from pytensor.graph.rewriting.basic import in2out
 
+    write_out_small_matrices()
     graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
     in2out(local_check_parameter_to_ninf_switch).rewrite(graph)
     with jax.ensure_compile_time_eval():  # the function may be made inside a trace, and its constants outlive that

@@ -45,6 +45,7 @@ class Case(NamedTuple):
     marginal: Marginal = Marginal()
     on_skeleton: Sketch | None = None
     """Where the fit is on a skeleton: what checks it."""
+    enters_necks: bool = False
 
 
 class Attempt(NamedTuple):
@@ -71,13 +72,12 @@ def fit_cases(cell: Cell, cases: Sequence[Case]) -> list[Attempt]:
     """They share a target, so either all of them are on the skeleton or none is."""
     cases = _with_peaks(cell, cases)
     problems = [problem_of(cell, case, 0) for case in cases]
-    fits = _fitter(cell.engine, cases[0].posed.target, tuning_of(cell, cases[0]))(problems)
+    fits = fitter_of(cell.engine, cases[0].posed.target, tuning_of(cell, cases[0]))(problems)
     return [_settle(cell, case, _judge(cell, case, fit)) for case, fit in zip(cases, fits, strict=True)]
 
 
 def tuning_of(cell: Cell, case: Case) -> Tuning:
-    """A skeleton is used at large n, where necks are narrow, and it saves more time than entering them costs."""
-    return cell.tuning._replace(enters_necks=cell.engine.enters_necks and case.on_skeleton is not None)
+    return cell.tuning._replace(enters_necks=case.enters_necks)
 
 
 def problem_of(cell: Cell, case: Case, attempt: int, earlier: Chains | None = None) -> Problem:
@@ -95,7 +95,7 @@ def _with_peaks(cell: Cell, cases: Sequence[Case]) -> Sequence[Case]:
     engine, target = OPTIMISERS[Method.ML], posed[0].target
     tuning = engine.tuning(target)
     problems = [one.problem(_seed(cell, case, 0), tuning.chains, None) for one, case in zip(posed, cases, strict=True)]
-    fits = [fit for batch in batched(problems, tuning.batch) for fit in _fitter(engine, target, tuning)(batch)]
+    fits = [fit for batch in batched(problems, tuning.batch) for fit in fitter_of(engine, target, tuning)(batch)]
     return [case._replace(peak=peak_of(fit, case.meter, cell.n)) for case, fit in zip(cases, fits, strict=True)]
 
 
@@ -106,14 +106,14 @@ def _settle(cell: Cell, case: Case, first: Attempt) -> Attempt:
         if last.status.is_final or (best.status is Status.OK and (not best.diverged or attempt > 1)):
             break
         tuning = tuning.raised()
-        (fit,) = _fitter(cell.engine, case.posed.target, tuning)([problem_of(cell, case, attempt, last.chains)])
+        (fit,) = fitter_of(cell.engine, case.posed.target, tuning)([problem_of(cell, case, attempt, last.chains)])
         last = _judge(cell, case, fit)
         best = (last if last.merit >= best.merit else best)._replace(number=attempt + 1)
     return last if last.status is Status.OFF_SKELETON else best
 
 
 @cached(LRUCache(16), key=lambda sampler, target, tuning: (type(sampler), target.key, tuning))
-def _fitter(sampler: Sampler, target: Target, tuning: Tuning) -> Fitter:
+def fitter_of(sampler: Sampler, target: Target, tuning: Tuning) -> Fitter:
     return sampler.compile(target, tuning)
 
 

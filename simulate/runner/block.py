@@ -17,7 +17,6 @@ from simulate.measures.diagnostics import Diagnostics
 from simulate.measures.marginal import marginal_of
 from simulate.measures.status import Status
 from simulate.models.own.probe import digest
-from simulate.models.regression import Regression
 from simulate.models.truths import Dataset, truth_of
 from simulate.runner.attempts import Attempt, Case, fit_cases
 from simulate.runner.shortcuts import shortcuts_of
@@ -53,12 +52,11 @@ def prepare(cell: Cell, replication: int, shorten: bool = True) -> tuple[Dataset
     sketch = shortcuts.sketch(dataset, cell.seeds(Stream.SAMPLED_POINTS, replication)) if shorten else None
     on_skeleton = sketch if shortcuts.fits_skeleton else None
     weighted = on_skeleton.weighted_points() if on_skeleton else None
-    # A regression's truth is a w, and no value of its own variables.
-    values = learner.true_values(cell.n) if cell.learner.has_truth and not isinstance(learner, Regression) else None
-    fresh = cell.seeds(Stream.FRESH_POINTS, replication)
+    values, fresh = cell.true_values, cell.seeds(Stream.FRESH_POINTS, replication)
     meter = meter_for(truth, learner, dataset, cell.engine.closed_form, fresh, sketch)
     posed = pose(cell.learner, cell.engine, dataset, values, weighted)
-    case = Case(replication, posed, meter, controls, on_skeleton=on_skeleton)
+    enters_necks = on_skeleton is not None and shortcuts.enters_necks
+    case = Case(replication, posed, meter, controls, on_skeleton=on_skeleton, enters_necks=enters_necks)
     if cell.criteria:
         case = case._replace(for_peak=pose(Learner(learner), OPTIMISERS[Method.ML], dataset, values))
     if cell.takes(FREE_ENERGY):

@@ -8,29 +8,26 @@ from cachetools import LRUCache, cached
 from simulate.estimation.design import Stream
 from simulate.estimation.surrogate import Surrogate
 from simulate.experiment.cells import Cell
-from simulate.geometry.skeleton.pilot import ROUGH_ERROR, Pilot, pilot_of
+from simulate.geometry.skeleton.pilot import ROUGH_ERROR, pilot_of
 from simulate.geometry.skeleton.span import LogRatio
 from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference.methods import Method
-from simulate.inference.tempering import resample
 from simulate.measures.sketch import Sketch
 from simulate.models.graph import graph_of
-from simulate.models.likelihoods import rows_of
-from simulate.models.points import FEWEST_ROWS, padded_size
+from simulate.models.points import FEWEST_ROWS, SKELETON_ROWS, padded_size
 from simulate.models.regression import Regression
 from simulate.models.truths import Dataset, truth_of
+from simulate.runner.trial import Finding, try_skeleton
 
-_LARGER_SKELETONS, _FEWEST_PER_ROW = (64, 128, 256), 6
-"""Their features slow the measures, and their fits enter necks. The smallest always saves a compilation for each n."""
-_TRIALS, _TRIAL_DRAWS = 3, 256
-_MARGIN = 2
-"""The particles chose the skeleton, so its errors can be that much smaller there than in a fit."""
+_FEWEST_PER_ROW = 6
+"""Of a large skeleton, whose features slow the measures. The smallest always saves a compilation for each n."""
 
 
 class Shortcuts(NamedTuple):
     skeleton: Skeleton | None = None
     """For the measures, and for the fit too if `fits_skeleton`."""
     fits_skeleton: bool = False
+    enters_necks: bool = False
     surrogate: Surrogate | None = None
 
     def sketch(self, dataset: Dataset, seed: np.random.SeedSequence) -> Sketch | None:
@@ -51,25 +48,12 @@ def _prepared(cell: Cell) -> Shortcuts:
     may_shorten = learner.method is Method.BAYES and not cell.engine.literal
     if not may_shorten and cell.design == "independent":
         return Shortcuts()
-    most_points = max((rows for rows in _LARGER_SKELETONS if cell.n > _FEWEST_PER_ROW * rows), default=FEWEST_ROWS)
+    most_points = max((rows for rows in SKELETON_ROWS if cell.n > _FEWEST_PER_ROW * rows), default=FEWEST_ROWS)
     log_ratio = LogRatio(truth_of(cell.model, cell.n), learner.model)
     if (pilot := pilot_of(log_ratio, learner.beta, most_points, rng)) is None:
         return Shortcuts()
     skeleton = pilot.skeleton if may_shorten and pilot.skeleton.error < ROUGH_ERROR else None
-    fits_skeleton = skeleton is not None and cell.n > FEWEST_ROWS and _passes_a_trial(pilot, learner.beta, rng)
+    fits_skeleton, enters_necks = try_skeleton(cell, pilot, rng) if skeleton and cell.n > FEWEST_ROWS else Finding()
     size, points = graph_of(learner.model).size, padded_size(pilot.skeleton.size) if fits_skeleton else cell.n
     surrogate = None if cell.design == "independent" else Surrogate(pilot, learner.beta, size, points)
-    return Shortcuts(skeleton, fits_skeleton, surrogate)
-
-
-def _passes_a_trial(pilot: Pilot, beta: float, rng: np.random.Generator) -> bool:
-    """Whether any of a few datasets bears the skeleton out on the particles. With kinks, no fit would pass."""
-    skeleton, particles = pilot.skeleton, pilot.particles
-    # The posteriors of all datasets together are about as wide as one at half the β.
-    log_weights = particles.log_likelihood / 2 - particles.log_density
-    if not (usable := np.isfinite(log_weights)).any():
-        return False
-    log_weights = np.where(usable, log_weights, -np.inf)
-    draws = rows_of(particles.values, resample(np.exp(log_weights - log_weights.max()), _TRIAL_DRAWS, rng))
-    sketches = (Sketch(skeleton, skeleton.span.log_ratio.truth.draw(rng), rng) for _ in range(_TRIALS))
-    return any(sketch.is_finite and sketch.confirms(draws, _MARGIN * beta) for sketch in sketches)
+    return Shortcuts(skeleton, fits_skeleton, enters_necks, surrogate)
