@@ -36,6 +36,7 @@ paper: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/bench.py
 	$(BIN)/python benchmarks/any_model.py
+	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/learners.py
 
 timings: $(INSTALLED)

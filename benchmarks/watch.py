@@ -27,14 +27,16 @@ def _used_by_children():
     return os.times().children_user + os.times().children_system
 
 
-def watch(flags, cache=None):
-    """Time `simulate run` in a new folder."""
+def watch(flags, cache=None, source=None):
+    """Time `simulate run` in a new folder. `source` is a folder with another copy of the package."""
     environment = os.environ | ({"SIMULATE_CACHE": str(cache)} if cache else {})
     with tempfile.TemporaryDirectory() as out:
         start, first_block, worker, main = time.perf_counter(), None, 0, 0
         used = _used_by_children()
         command = [sys.executable, "-m", "simulate", "run", *flags.split(), "--out", out]
-        process = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        process = psutil.Popen(
+            command, cwd=source, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         while process.poll() is None:
             if first_block is None and any(Path(out).glob("blocks/*/*.npz")):
                 first_block = time.perf_counter() - start

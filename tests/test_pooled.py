@@ -57,6 +57,14 @@ def test_its_points_are_independent_normals_with_the_pooled_sums_and_its_control
     assert (abs(np.mean(controls, axis=0)) <= 4.5 * stats.sem(controls) + 1e-9).all()
 
 
+@pytest.mark.parametrize("basis", ["gaussian", "fourier"])
+def test_controls_that_take_only_a_few_points_singly_keep_their_mean_of_zero(basis, monkeypatch):
+    monkeypatch.setattr("simulate.estimation.fluctuations._MOST_SINGLY", 4)
+    cell = cell_of(dim=3, distance=2, basis=basis, n=12)
+    controls = [draw(cell.model, cell.n, "sobol", cell.seeds, k)[1] for k in range(3072)]
+    assert (abs(np.mean(controls, axis=0)) <= 4.5 * stats.sem(controls) + 1e-9).all()
+
+
 @each_model
 @pytest.mark.usefixtures("few_apart")
 def test_the_sum_of_squared_scores_is_that_of_the_points_on_average_given_the_sums(name, parameters):

@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.models.truths import RegressionDataset
+from simulate.models.truths import RegressionDataset, runs_of
 from simulate.values import Array
 
 _CHUNK_ENTRIES = 2**17  # of the features at a time, so that no second copy of a large dataset is made
+_MOST_SINGLY = 2**15
+"""Of the points. Their fourth powers stand for all, and the others count by their sums of products alone."""
 
 
 class Form(NamedTuple):
@@ -56,13 +58,14 @@ def fluctuations(dataset: RegressionDataset, truth: Array, z: Array) -> Fluctuat
     whitening = rotation[:, kept] / np.sqrt(d[kept]) @ rotation[:, kept].T
     fitted = whitening @ (whitening @ (dataset.features.T @ dataset.raw_noise))
     identity, pair = np.eye(size), np.stack([truth, z])
-    e, noise = dataset.features[dataset.apart :], dataset.raw_noise[dataset.apart :]
-    fourth = dataset.pooled * (size + 2) * identity  # its mean over Gaussian features
-    of_noise = _pooled_noise_sums(e @ whitening, noise - e @ fitted, z, dataset)
-    for rows in dataset.chunks(_CHUNK_ENTRIES // size):
-        e, noise = dataset.features[rows], dataset.raw_noise[rows]
-        fourth += e.T * _row_products(e, e) @ e
-        of_noise += _noise_sums(e @ whitening, noise - e @ fitted, z)
+    singly = min(dataset.apart, _MOST_SINGLY)
+    e, residuals = dataset.features[:singly], dataset.raw_noise - dataset.features @ fitted
+    leverage_left = np.vdot(whitening @ whitening, gram - e.T @ e)
+    fourth, of_noise = np.zeros((size, size)), _pooled_noise_sums(residuals[singly:], n - singly - leverage_left, z) / n
+    for rows in runs_of(singly, _CHUNK_ENTRIES // size):
+        run = e[rows]
+        fourth += run.T * _row_products(run, run) @ run * (n / singly)
+        of_noise += _noise_sums(run @ whitening, residuals[rows], z)
     inputs = gram / n - identity
     squared = inputs @ inputs - (fourth - 2 * gram + n * identity) / n**2
     return Fluctuations(_form(inputs, pair), _form(squared, pair), inverse, of_noise[0], of_noise[1], of_noise[2:])
@@ -75,10 +78,10 @@ def _noise_sums(whitened: Array, residuals: Array, z: Array) -> Array:
     return np.array([trace, scores @ scores - (1 - leverage) @ lengths, scores @ leverage, scores @ lengths])
 
 
-def _pooled_noise_sums(whitened: Array, residuals: Array, z: Array, dataset: RegressionDataset) -> Array:
-    """The same, where only the sums of products are known: each ẽ_i·ẽ_iᵀ counts as I/n."""
-    excess = residuals.T @ residuals - (dataset.pooled - np.vdot(whitened, whitened)) * np.eye(z.shape[1])
-    return np.array([len(z) * np.trace(excess) / dataset.n, np.vdot(z.T @ z, excess) / dataset.n, 0, 0])
+def _pooled_noise_sums(residuals: Array, freedom: float, z: Array) -> Array:
+    """n times the same, with I/n for each ẽ_i·ẽ_iᵀ. `freedom` is Σ (1 − h_i)."""
+    excess = residuals.T @ residuals - freedom * np.eye(z.shape[1])
+    return np.array([len(z) * np.trace(excess), np.vdot(z.T @ z, excess), 0, 0])
 
 
 def _row_products(left: Array, right: Array) -> Array:

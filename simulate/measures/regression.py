@@ -15,7 +15,7 @@ from simulate.measures.deviations import ExactDeviation, Points, SampledDeviatio
 from simulate.measures.totals import Reading, Totals
 from simulate.models.pooled import APART
 from simulate.models.regression import Regression
-from simulate.models.truths import RegressionDataset
+from simulate.models.truths import RegressionDataset, runs_of
 from simulate.values import Array, Arrays
 
 type Deviation = SampledDeviation | ExactDeviation
@@ -40,9 +40,8 @@ class RegressionMeter:
     def of(cls, dataset: RegressionDataset, exact: bool, seed: np.random.SeedSequence) -> "RegressionMeter":
         model = dataset.truth
         n, size = dataset.n, math.prod(model.shape)
-        chunks = (
-            Points(dataset.features[rows], dataset.noise[rows]) for rows in dataset.chunks(_CHUNK_ENTRIES // size)
-        )
+        runs = runs_of(dataset.apart, _CHUNK_ENTRIES // size)
+        chunks = (Points(dataset.features[rows], dataset.noise[rows]) for rows in runs)
         score_gram = sum(scores.T @ scores for scores in map(Points.scores, chunks)) + _pooled_score_gram(dataset)
         # Enough points to keep the remainder's noise below the chain's: it grows with size, and falls with n.
         kept = int(np.clip(16 * size, 1024 if exact else 128, APART))

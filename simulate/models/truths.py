@@ -30,7 +30,7 @@ class Dataset:
         return Dataset(self.x[rows], self.y[rows])
 
     def runs(self, length: int) -> Iterator["Dataset"]:
-        return (self.rows(slice(start, start + length)) for start in range(0, self.n, length))
+        return map(self.rows, runs_of(self.n, length))
 
     def statistics(self, model: Regression) -> tuple[Array, Array]:
         """EᵀE and Eᵀy, for that learner's features E."""
@@ -61,12 +61,13 @@ class RegressionDataset(Dataset):
     def pooled(self) -> int:
         return self.n - self.apart
 
-    def chunks(self, length: int) -> Iterator[slice]:
-        """Runs of the rows that are single points."""
-        return (slice(start, min(start + length, self.apart)) for start in range(0, self.apart, length))
-
     def statistics(self, model: Regression) -> tuple[Array, Array]:
         return (self.gram, self.cross) if same_features(model, self.truth) else super().statistics(model)
+
+
+def runs_of(count: int, length: int) -> Iterator[slice]:
+    """Of the first `count` rows."""
+    return (slice(start, min(start + length, count)) for start in range(0, count, length))
 
 
 def same_features(first: Regression, second: Regression) -> bool:
