@@ -14,11 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simulate.estimation.surrogate import Unfitted
+from simulate.geometry.skeleton.calibration import calibrated, drawn_by_leverage
 from simulate.geometry.skeleton.pilot import pilot_of
 from simulate.geometry.skeleton.span import LogRatio, pivots
+from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference import blackjax
 from simulate.inference.fits import Draws
-from simulate.inference.posing import WeightedPoints
 from simulate.measures import meter_for
 from simulate.measures.sketch import Sketch
 from simulate.models.truths import truth_of
@@ -44,7 +45,7 @@ def test_pivots_find_the_rank(rank, seed):
 def test_a_few_weighted_points_give_the_log_likelihood_of_every_draw(mixture):
     dataset, case = block.prepare(mixture, 0)
     draws = block.fitted(mixture, [case])[0].fit.pooled()
-    (points, weights), log_ratio = case.on_skeleton.weighted_points(), case.on_skeleton.skeleton.span.log_ratio
+    (points, weights), log_ratio = case.on_skeleton.weighted_points, case.on_skeleton.skeleton.span.log_ratio
     assert len(weights) <= 32
     assert weights @ log_ratio(draws, points) == pytest.approx(log_ratio(draws, dataset).sum(axis=0), abs=0.003)
 
@@ -75,7 +76,7 @@ def test_shortened_measures_are_unbiased_against_the_plain_formulas(mixture):
 @slow
 def test_a_fit_that_the_points_do_not_bear_out_is_made_again_on_all_of_them(monkeypatch):
     cell = cell_of("normal-mixture", n=64)
-    plain = block.fitted(cell, [block.prepare(cell, 0, shorten=False)[1]])[0].row()
+    plain = block.fitted(cell, [block.prepare(cell, 0, way=1)[1]])[0].row()
     assert rows_of(cell, 1)["two_n_T"][0] != plain["two_n_T"]
     honest = Sketch.__init__
 
@@ -90,17 +91,36 @@ def test_a_fit_that_the_points_do_not_bear_out_is_made_again_on_all_of_them(monk
 @slow
 def test_a_model_with_kinks_is_fitted_on_all_its_points_from_the_start(mixture):
     shortcuts = shortcuts_of(cell_of(coefficient_models.SpareRelu, n=2000))
-    assert (shortcuts.fits_skeleton, shortcuts.skeleton is None) == (False, False)
-    assert shortcuts_of(mixture).fits_skeleton
+    assert (shortcuts.ways, shortcuts.skeleton is None) == ((), False)
+    assert shortcuts_of(mixture).ways == (0, 128)
 
 
 @slow
-def test_a_skeleton_that_only_the_particles_bear_out_is_not_fitted(monkeypatch):
-    def weightless(sketch):
-        return WeightedPoints(sketch.skeleton.points, np.zeros(sketch.skeleton.size))
+def test_a_fit_that_leaves_the_skeleton_is_made_again_on_a_calibrated_sample(mixture, monkeypatch):
+    expected = block.fitted(mixture, [case := block.prepare(mixture, 0, way=1)[1]])[0]
+    assert (expected.status.value, len(case.on_skeleton.weighted_points.weights)) == ("ok", 128)
+    monkeypatch.setattr(Skeleton, "weights", lambda skeleton, _: np.zeros(skeleton.size))
+    assert rows_of(mixture, 1).to_dict("records") == [expected.row()]
 
-    monkeypatch.setattr(Sketch, "weighted_points", weightless)
-    assert not shortcuts_of(cell_of("normal-mixture", n=1999)).fits_skeleton
+
+@slow
+def test_a_network_whose_skeleton_has_false_peaks_is_fitted_on_a_calibrated_sample():
+    cell = cell_of(f"{ROOT}/benchmarks/overhead_models.py:Network", n=4000, design="independent")
+    assert shortcuts_of(cell).ways == (512,)
+    dataset, case = block.prepare(cell, 0)
+    draws = block.fitted(cell, [case])[0].fit.pooled()
+    (points, weights), log_ratio = case.on_skeleton.weighted_points, case.on_skeleton.skeleton.span.log_ratio
+    assert np.std(weights @ log_ratio(draws, points) - log_ratio(draws, dataset).sum(axis=0)) < 0.01
+
+
+@given(count=st.integers(12, 199), tail=st.floats(0.1, 4), seed=st.integers(0, 100))
+def test_a_calibrated_sample_has_different_rows_and_the_whole_sums(count, tail, seed):
+    rng = np.random.default_rng(seed)
+    features = np.column_stack([np.ones(200), rng.lognormal(0, tail, (200, 2))])
+    leverages = (np.linalg.qr(features)[0] ** 2).sum(axis=1)
+    rows, counts = drawn_by_leverage(leverages, count, rng)
+    assert len(set(rows)) == count
+    assert calibrated(counts, features[rows], features.sum(axis=0)) @ features[rows] == pytest.approx(features.sum(0))
 
 
 @slow
@@ -108,7 +128,7 @@ def test_only_a_cell_with_necks_pays_for_entering_them_and_all_share_their_code(
     cross = shortcuts_of(cell_of("tanh-network", hidden=1, n=20_000))
     monkeypatch.delattr(blackjax, "compiled")
     blob = shortcuts_of(cell_of("tanh-network", hidden=1, n=40))
-    assert (cross.fits_skeleton, cross.enters_necks, blob.fits_skeleton, blob.enters_necks) == (True, True, True, False)
+    assert (cross.ways[0], cross.enters_necks, blob.ways, blob.enters_necks) == (0, True, (0,), False)
 
 
 @pytest.mark.parametrize("n", [40, 700], ids=["whole datasets", "shuffled pieces"])
@@ -147,7 +167,7 @@ def test_the_controls_follow_a_model_with_too_many_inputs_for_a_rough_skeleton()
 
 @slow
 def test_a_pilot_that_runs_away_on_its_skeleton_is_made_again():
-    assert shortcuts_of(cell_of(f"{ROOT}/benchmarks/general_peers.py:Logistic", n=7000)).fits_skeleton
+    assert shortcuts_of(cell_of(f"{ROOT}/benchmarks/general_peers.py:Logistic", n=7000)).ways[0] == 0
 
 
 @slow
@@ -171,7 +191,7 @@ def test_the_chains_enter_the_narrow_arms_of_a_cross():
     for cell, start in itertools.product(cells, range(0, 256, 4)):
         cases = [block.prepare(cell, start + k)[1] for k in range(4)]
         for case, attempt in zip(cases, block.fitted(cell, cases), strict=True):
-            points, weights = case.on_skeleton.weighted_points()
+            points, weights = case.on_skeleton.weighted_points
             mean = a[:, None, None] * np.tanh(np.outer(b, points.x))
             density = (points.y * mean - mean**2 / 2) @ weights - np.add.outer(a**2, b**2) / 2
             mass, draws = np.exp(density - density.max()) * np.outer(da, db), attempt.fit.pooled()

@@ -1,5 +1,6 @@
 """A dataset as a problem for a sampler: in a regression's statistics, or point by point."""
 
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -104,10 +105,10 @@ def pose(
     if isinstance(learner.model, Regression) and not sampler.literal:
         return AsStatistics(learner.model, _coordinates(learner.model, sampler), learner.beta, dataset)
     weighted = skeleton or WeightedPoints(dataset, np.ones(dataset.n))
-    rows = len(weighted.weights)
-    if skeleton or (rows < FEWEST_ROWS and not graph_of(learner.model).prior_sees_data):
-        rows = padded_size(rows)
-    return AsPoints(_on_points(learner, sampler, rows), learner.beta, Starts(learner.model, dataset, truth), weighted)
+    target = _on_points(learner, sampler, rows := len(weighted.weights))
+    if target.size and (skeleton or (rows <= FEWEST_ROWS and not graph_of(learner.model).prior_sees_data)):
+        target = replace(target, size=padded_size(rows), is_padded=True)
+    return AsPoints(target, learner.beta, Starts(learner.model, dataset, truth), weighted)
 
 
 def _coordinates(model: Regression, sampler: Sampler) -> Coordinates:

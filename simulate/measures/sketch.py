@@ -5,10 +5,12 @@ all the points need only Σ φ and Σ φφᵀ. The plain formulas are then worke
 two leave; so a measure is unbiased however poor the skeleton is.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from simulate.geometry.skeleton.calibration import calibrated, drawn_by_leverage, whitening_of
 from simulate.geometry.skeleton.span import RUN
 from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference.posing import WeightedPoints
@@ -39,8 +41,9 @@ class Moments(NamedTuple):
 
 
 class Sketch:
-    def __init__(self, skeleton: Skeleton, dataset: Dataset, rng: np.random.Generator) -> None:
-        self.skeleton, self._dataset, leverages = skeleton, dataset, []
+    def __init__(self, skeleton: Skeleton, dataset: Dataset, rng: np.random.Generator, sampled: int = 0) -> None:
+        """It is fitted on the skeleton's own points, or on so many `sampled` from the dataset."""
+        self.skeleton, self._dataset, self._rng, self._sampled, leverages = skeleton, dataset, rng, sampled, []
         self.feature_sum, self.feature_gram = np.zeros(skeleton.size), np.zeros((skeleton.size, skeleton.size))
         for features in map(skeleton.span.features, dataset.runs(RUN)):
             with np.errstate(invalid="ignore", over="ignore"):  # `is_finite` tells
@@ -58,19 +61,30 @@ class Sketch:
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.feature_gram).all())
 
+    @cached_property
     def weighted_points(self) -> WeightedPoints:
-        return WeightedPoints(self.skeleton.points, self.skeleton.weights(self.feature_sum))
+        """They have the dataset's Σ φ."""
+        if not self._sampled:
+            return WeightedPoints(self.skeleton.points, self.skeleton.weights(self.feature_sum))
+        span, whitening = self.skeleton.span, whitening_of(self.feature_gram)
+        leverages = [((span.features(run) @ whitening) ** 2).sum(axis=1) for run in self._dataset.runs(RUN)]
+        rows, counts = drawn_by_leverage(np.concatenate(leverages), self._sampled, self._rng)
+        points = self._dataset.rows(rows)
+        return WeightedPoints(
+            points, calibrated(counts, span.features(points) @ whitening, self.feature_sum @ whitening)
+        )
 
     def confirms(self, draws: Arrays, beta: float) -> bool:
-        """Whether the skeleton's Σ l is the exact one, up to a constant."""
+        """Whether the Σ l of the weighted points is the exact one, up to a constant."""
         return bool((beta * np.abs(self.errors(draws)) <= _TOLERANCES).all())
 
     def errors(self, draws: Arrays) -> Array:
         coefficients, count = self.skeleton.coefficients(draws), count_of(draws)
+        log_ratio, (points, weights) = self.skeleton.span.log_ratio, self.weighted_points
         with np.errstate(invalid="ignore"):
             centred = coefficients - coefficients.mean(axis=1, keepdims=True)
             distances = (centred**2 / ((centred**2).mean(axis=1, keepdims=True) + 1e-300)).sum(axis=0)
             rows = np.concatenate([np.argsort(distances)[-_CHECKED:], np.arange(_CHECKED) * count // _CHECKED])
-            exact = self.skeleton.span.log_ratio.summed(rows_of(draws, rows), self._dataset)
-            errors = exact - self.feature_sum @ coefficients[:, rows]
+            checked = rows_of(draws, rows)
+            errors = log_ratio.summed(checked, self._dataset) - weights @ log_ratio(checked, points)
             return np.asarray(errors - np.median(errors))

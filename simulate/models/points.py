@@ -12,7 +12,6 @@ from simulate.values import Array, Arrays
 WEIGHTS = "weights_data"
 FEWEST_ROWS = 32
 """NUTS spends more on its own steps than on so many points, so one compiled function serves every smaller number."""
-SKELETON_ROWS = (FEWEST_ROWS, 64, 128, 256)
 
 
 def padded_size(points: int) -> int:
@@ -27,10 +26,12 @@ class OnPoints(Target):
     """The rows of the data, where they are fixed. Fewer points are filled up with copies that weigh nothing."""
     weighted: bool = True
     """If not, this is the learner just as its author wrote it."""
+    is_padded: bool = False
+    """Whether its size is a `padded_size`, and not that of one dataset."""
 
     @property
     def key(self) -> str:
-        return f"{self.model.identity()} {self.size} {self.weighted}"
+        return f"{self.model.identity()} {self.size} {self.weighted} {self.is_padded}"
 
     @property
     def is_ours(self) -> bool:
@@ -38,7 +39,7 @@ class OnPoints(Target):
 
     @property
     def serves_skeletons(self) -> bool:
-        return self.size in SKELETON_ROWS
+        return self.is_padded
 
     def data(self, x: Array, y: Array, weights: Array) -> Arrays:
         rows = np.arange(self.size or len(y)) % len(y)

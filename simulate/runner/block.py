@@ -34,24 +34,27 @@ def run_block(cell: Cell, start: int, count: int) -> Block:
 
 
 def fitted(cell: Cell, cases: Sequence[Case]) -> list[Attempt]:
-    """A fit on the skeleton that the exact log-likelihood does not bear out is made again on all the points."""
+    """A fit on the skeleton that the exact log-likelihood does not bear out is made again on more of the points."""
     attempts = [
         attempt
         for _, alike in groupby(cases, lambda case: case.posed.target.key)
         for attempt in fit_cases(cell, list(alike))
     ]
     for k, case in enumerate(cases):
-        if attempts[k].status is Status.OFF_SKELETON:
-            (attempts[k],) = fit_cases(cell, [prepare(cell, case.replication, shorten=False)[1]])
+        for way in range(1, len(shortcuts_of(cell).ways) + 1):
+            if attempts[k].status is not Status.OFF_SKELETON:
+                break
+            (attempts[k],) = fit_cases(cell, [prepare(cell, case.replication, way)[1]])
     return attempts
 
 
-def prepare(cell: Cell, replication: int, shorten: bool = True) -> tuple[Dataset, Case]:
+def prepare(cell: Cell, replication: int, way: int = 0) -> tuple[Dataset, Case]:
+    """`way` counts those that have failed this dataset. After the last, nothing is shortened."""
     truth, learner, shortcuts = truth_of(cell.model, cell.n), cell.learner.model, shortcuts_of(cell)
     dataset, controls = draw(cell.model, cell.n, cell.design, cell.seeds, replication)
-    sketch = shortcuts.sketch(dataset, cell.seeds(Stream.SAMPLED_POINTS, replication)) if shorten else None
-    on_skeleton = sketch if shortcuts.fits_skeleton else None
-    weighted = on_skeleton.weighted_points() if on_skeleton else None
+    sketch = shortcuts.sketch(dataset, cell.seeds(Stream.SAMPLED_POINTS, replication), way)
+    on_skeleton = sketch if shortcuts.ways else None
+    weighted = on_skeleton.weighted_points if on_skeleton else None
     values, fresh = cell.true_values, cell.seeds(Stream.FRESH_POINTS, replication)
     meter = meter_for(truth, learner, dataset, cell.engine.closed_form, fresh, sketch)
     posed = pose(cell.learner, cell.engine, dataset, values, weighted)
