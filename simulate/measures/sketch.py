@@ -70,9 +70,8 @@ class Sketch:
         leverages = [((span.features(run) @ whitening) ** 2).sum(axis=1) for run in self._dataset.runs(RUN)]
         rows, counts = drawn_by_leverage(np.concatenate(leverages), self._sampled, self._rng)
         points = self._dataset.rows(rows)
-        return WeightedPoints(
-            points, calibrated(counts, span.features(points) @ whitening, self.feature_sum @ whitening)
-        )
+        weights = calibrated(counts, span.features(points) @ whitening, self.feature_sum @ whitening)
+        return WeightedPoints(points, weights)
 
     def confirms(self, draws: Arrays, beta: float) -> bool:
         """Whether the Σ l of the weighted points is the exact one, up to a constant."""

@@ -23,7 +23,7 @@ from simulate.runner.attempts import fitter_of
 _MOST_FITTED = 2
 """Of the ways. Each costs a compilation, in the trial and for a row."""
 _PARTICLES, _MARGIN = 256, 2
-"""The particles chose the skeleton, so its errors can be that much smaller there than in a fit."""
+"""The particles chose the skeleton's points, so their errors can be that much smaller there than in a fit."""
 _DRAWS, _HARMLESS = 8000, 0.001
 """Plain NUTS has shown no bias where twice this share of its draws diverged."""
 
@@ -44,9 +44,7 @@ def try_ways(cell: Cell, pilot: Pilot, ways: Sequence[int], rng: np.random.Gener
     for way in islice(hopeful, _MOST_FITTED):
         for_check, for_necks = tee(_plain_fits(cell, pilot, way, rng))
         if _two_of_three(fit.is_confirmed for fit in for_check):
-            enters_necks = cell.engine.enters_necks and _often_diverge(
-                for_necks, cell.tuning.chains * cell.tuning.draws
-            )
+            enters_necks = cell.engine.enters_necks and _often_diverge(for_necks, cell.tuning)
             return Finding(tuple(ways[ways.index(way) :][:_MOST_FITTED]), enters_necks)
     return Finding()
 
@@ -58,9 +56,8 @@ def _two_of_three(checks: Iterator[bool]) -> bool:
 
 def _often_diverge(fits: Iterable[_Fitted], tuning: Tuning) -> bool:
     count = math.ceil(_DRAWS / (draws := tuning.chains * tuning.draws))
-    return any(
-        total > _HARMLESS * count * draws for total in accumulate(fit.divergences for fit in islice(fits, count))
-    )
+    so_far = accumulate(fit.divergences for fit in islice(fits, count))
+    return any(total > _HARMLESS * count * draws for total in so_far)
 
 
 def _on_particles(pilot: Pilot, way: int, beta: float, rng: np.random.Generator) -> Iterator[bool]:
@@ -73,7 +70,7 @@ def _on_particles(pilot: Pilot, way: int, beta: float, rng: np.random.Generator)
     log_weights = np.where(usable, log_weights, -np.inf)
     draws = rows_of(particles.values, resample(np.exp(log_weights - log_weights.max()), _PARTICLES, rng))
     sketches = (Sketch(skeleton, dataset, rng, way) for dataset in _datasets(pilot, rng))
-    return (sketch.is_finite and sketch.confirms(draws, _MARGIN * beta) for sketch in sketches)
+    return (sketch.is_finite and sketch.confirms(draws, beta if way else _MARGIN * beta) for sketch in sketches)
 
 
 def _plain_fits(cell: Cell, pilot: Pilot, way: int, rng: np.random.Generator) -> Iterator[_Fitted]:
