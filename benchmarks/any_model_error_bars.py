@@ -28,7 +28,7 @@ MODELS = {
     "tanh_unit": ("tanh-network", {"hidden": 1}),
     "outlier": (f"{TESTS}/own_models.py:Outlier", {}),
 }
-SIZES, SEEDS, TARGET = (30, 3000), (2007, 2008), 0.01
+SIZES, SEEDS, TARGET = (30, 3000), (2009, 2010), 0.01
 TRIALS, COUNTS = 1000, (64, 256)
 
 

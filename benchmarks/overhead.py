@@ -29,6 +29,8 @@ CELLS = [
     (f"{OWN}:Mixture", 300, 16),
     (f"{OWN}:Relu", 500, 32),
     (f"{OWN}:Network", 2000, 8),
+    (f"{OWN}:Network", 7000, 8),
+    (f"{OWN}:Logistic --set dim=10", 7000, 1),
 ]
 
 
