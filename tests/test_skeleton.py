@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simulate.estimation.surrogate import Unfitted
-from simulate.geometry.skeleton.calibration import calibrated, drawn_by_leverage
+from simulate.geometry.skeleton.calibration import calibrated, drawn_by_leverage, whitening_of
 from simulate.geometry.skeleton.pilot import pilot_of
 from simulate.geometry.skeleton.span import LogRatio, pivots
 from simulate.geometry.skeleton.weighted_points import Skeleton
@@ -111,6 +111,12 @@ def test_a_network_whose_skeleton_has_false_peaks_is_fitted_on_a_calibrated_samp
     draws = block.fitted(cell, [case])[0].fit.pooled()
     (points, weights), log_ratio = case.on_skeleton.weighted_points, case.on_skeleton.skeleton.span.log_ratio
     assert np.std(weights @ log_ratio(draws, points) - log_ratio(draws, dataset).sum(axis=0)) < 0.01
+
+
+def test_a_dataset_that_is_blind_to_the_parameters_gets_an_even_sample():
+    features = np.zeros((200, 3)) @ whitening_of(np.zeros((3, 3)))
+    rows, counts = drawn_by_leverage((features**2).sum(axis=1), 20, np.random.default_rng(0))
+    assert calibrated(counts, features[rows], features.sum(axis=0)) == pytest.approx(np.full(20, 10))
 
 
 @given(count=st.integers(12, 199), tail=st.floats(0.1, 4), seed=st.integers(0, 100))

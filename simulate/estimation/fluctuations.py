@@ -54,7 +54,7 @@ def fluctuations(dataset: RegressionDataset, truth: Array, z: Array) -> Fluctuat
     d, rotation = np.linalg.eigh(gram)
     r = 1 / ((d + size / 2) / n) - 1
     inverse = r @ (((rotation.T @ (z - truth)) ** 2).sum(axis=1) - outputs)
-    kept = d > 1e-9 * d[-1]  # as in `RegressionTruth.draw`
+    kept = d > 1e-9 * d[-1]  # as in `RegressionTruth.steered`
     whitening = rotation[:, kept] / np.sqrt(d[kept]) @ rotation[:, kept].T
     fitted = whitening @ (whitening @ (dataset.features.T @ dataset.raw_noise))
     identity, pair = np.eye(size), np.stack([truth, z])

@@ -24,7 +24,7 @@ class Status(StrEnum):
     NO_OPTIMUM = "the optimum lies at infinity"
     ON_EDGE = "the optimum lies on an edge where G has no limit"
     OFF_SKELETON = "beyond the reach of the skeleton"
-    """Such a fit is made again on all the points, so no row has this status."""
+    """Such a fit is made again on more of the points, so no row has this status."""
 
     @property
     def is_final(self) -> bool:

@@ -38,6 +38,8 @@ def _of_a_softmax(draw: Tensor, value: Tensor) -> Tensor | None:
     link = draw.inputs[-1].owner
     if not (isinstance(draw.op, CategoricalRV) and link and isinstance(link.op, Softmax) and link.op.axis == (1,)):
         return None
-    is_chosen = pt.eq(value[:, None], pt.arange(link.inputs[0].shape[1]))
+    if (classes := link.inputs[0].type.shape[1]) is None:  # JAX needs the length of a range at once
+        return None
+    is_chosen = pt.eq(value[:, None], pt.arange(classes))
     chosen = pt.switch(is_chosen, pt.special.log_softmax(link.inputs[0], axis=1), 0).sum(axis=1)
     return pt.switch(is_chosen.any(axis=1), chosen, -math.inf)

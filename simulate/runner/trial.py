@@ -3,7 +3,6 @@
 The trial's datasets give no row. If a row's own chains decided how it is sampled, that would be a bias.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, islice, repeat, tee
 from typing import NamedTuple
@@ -24,8 +23,10 @@ _MOST_FITTED = 2
 """Of the ways. Each costs a compilation, in the trial and for a row."""
 _PARTICLES, _MARGIN = 256, 2
 """The particles chose the skeleton's points, so their errors can be that much smaller there than in a fit."""
-_DRAWS, _HARMLESS = 8000, 0.001
+_FITS, _HARMLESS = 8, 0.001
 """Plain NUTS has shown no bias where twice this share of its draws diverged."""
+_LONGEST_CHAIN = 1000
+"""A cell with longer ones is tried with the usual length, which costs a compilation but bounds the time."""
 
 
 class Finding(NamedTuple):
@@ -40,11 +41,12 @@ class _Fitted(NamedTuple):
 
 def try_ways(cell: Cell, pilot: Pilot, ways: Sequence[int], rng: np.random.Generator) -> Finding:
     """The first that holds, and the one after it. The particles come first, since they need nothing compiled."""
+    tuning = cell.tuning if cell.tuning.draws <= _LONGEST_CHAIN else cell.engine.tuning(cell.target)
     hopeful = (way for way in ways if _two_of_three(_on_particles(pilot, way, cell.learner.beta, rng)))
     for way in islice(hopeful, _MOST_FITTED):
-        for_check, for_necks = tee(_plain_fits(cell, pilot, way, rng))
+        for_check, for_necks = tee(_plain_fits(cell, tuning, pilot, way, rng))
         if _two_of_three(fit.is_confirmed for fit in for_check):
-            enters_necks = cell.engine.enters_necks and _often_diverge(for_necks, cell.tuning)
+            enters_necks = cell.engine.enters_necks and _often_diverge(for_necks, tuning)
             return Finding(tuple(ways[ways.index(way) :][:_MOST_FITTED]), enters_necks)
     return Finding()
 
@@ -55,9 +57,8 @@ def _two_of_three(checks: Iterator[bool]) -> bool:
 
 
 def _often_diverge(fits: Iterable[_Fitted], tuning: Tuning) -> bool:
-    count = math.ceil(_DRAWS / (draws := tuning.chains * tuning.draws))
-    so_far = accumulate(fit.divergences for fit in islice(fits, count))
-    return any(total > _HARMLESS * count * draws for total in so_far)
+    so_far = accumulate(fit.divergences for fit in islice(fits, _FITS))
+    return any(total > _HARMLESS * _FITS * tuning.chains * tuning.draws for total in so_far)
 
 
 def _on_particles(pilot: Pilot, way: int, beta: float, rng: np.random.Generator) -> Iterator[bool]:
@@ -73,15 +74,15 @@ def _on_particles(pilot: Pilot, way: int, beta: float, rng: np.random.Generator)
     return (sketch.is_finite and sketch.confirms(draws, beta if way else _MARGIN * beta) for sketch in sketches)
 
 
-def _plain_fits(cell: Cell, pilot: Pilot, way: int, rng: np.random.Generator) -> Iterator[_Fitted]:
+def _plain_fits(cell: Cell, tuning: Tuning, pilot: Pilot, way: int, rng: np.random.Generator) -> Iterator[_Fitted]:
     """Chains go farther than particles, and in a network with several inputs they find the skeleton's false peaks."""
     for dataset in _datasets(pilot, rng):
         if not (sketch := Sketch(pilot.skeleton, dataset, rng, way)).is_finite:
             yield _Fitted(False, 0)
             continue
         posed = pose(cell.learner, cell.engine, dataset, cell.true_values, sketch.weighted_points)
-        problem = posed.problem(int(rng.integers(2**63)), cell.tuning.chains, None)
-        (fit,) = fitter_of(cell.engine, posed.target, cell.tuning)([problem])
+        problem = posed.problem(int(rng.integers(2**63)), tuning.chains, None)
+        (fit,) = fitter_of(cell.engine, posed.target, tuning)([problem])
         draws = fit.draws()
         divergences = 0 if draws.diverging is None else int(draws.diverging.sum())
         yield _Fitted(sketch.confirms(draws.pooled(), cell.learner.beta), divergences)

@@ -8,7 +8,7 @@ from simulate.errors import InputError
 from simulate.storage.blocks import BlockStore
 from simulate.storage.files import LOCK, PARTIAL, locked, write_atomically
 from simulate.storage.manifest import MANIFEST, Manifest, encode, read_manifest
-from simulate.storage.versions import changes, library_versions
+from simulate.storage.versions import PACKAGE, changes, library_versions
 
 _BLOCKS = "blocks"
 OF_A_RUN = ("summary.csv", "replications.csv", "limits.csv")
@@ -81,13 +81,14 @@ def _difference(of_blocks: Manifest | None, of_tables: Manifest | None, wanted: 
     if not held["cells"]:  # learning coefficients alone, which a run of the same models may take over
         return _other_coefficients(held, wanted, has_blocks=of_blocks is not None)
     settings = {key: wanted["experiment"][key] for key in ("seed", "sampler", "design", "loo", "criteria", "draws")}
-    other_versions = changes(held["versions"], library_versions())
-    if other_versions and (held["experiment"]["design"], settings["design"]) == ("sobol", "auto"):
-        del settings["design"]  # format 1 had no `auto`, and `sobol` was its default
+    has_no_auto = str(held["versions"][PACKAGE]).startswith(("0.1.", "0.2."))
+    if has_no_auto and (held["experiment"]["design"], settings["design"]) == ("sobol", "auto"):
+        del settings["design"]  # `sobol` was the default
     if changed := changes({"criteria": False, **held["experiment"]}, settings):  # format 1 had no criteria
         return f"another experiment ({changed})"
     # Cells that an unfinished run added to finished tables may be dropped again.
     needed = of_tables["cells"] if of_tables and of_tables["cells"].keys() <= held["cells"].keys() else held["cells"]
+    other_versions = changes(held["versions"], library_versions())
     if of_blocks and other_versions:
         return f"blocks from other library versions ({other_versions})"
     for description, fingerprint in held["cells"].items():

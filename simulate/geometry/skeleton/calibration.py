@@ -1,6 +1,6 @@
 """A sample of a dataset's own points, weighted so that it has the whole dataset's Σ φ. Surveys call this calibration.
 
-It needs two to four times the points of a skeleton. But its weights stay near the inverse chances of being drawn, so it
+It needs two to eight times the points of a skeleton. But its weights stay near the inverse chances of being drawn, so it
 is far more accurate in what the features miss, and has no false peaks.
 """
 
@@ -22,7 +22,7 @@ def whitening_of(gram: Array) -> Array:
 
 def drawn_by_leverage(leverages: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """So many different rows, and the inverse of each one's chance. Those that stand out most are sure to be drawn."""
-    sizes = leverages + _EVEN * leverages.mean()
+    sizes = leverages + (_EVEN * leverages.mean() or 1)
     falling = np.sort(sizes)[::-1]
     # With the first k sure, the others share the remaining draws.
     scales = (count - np.arange(count)) / np.cumsum(falling[::-1])[::-1][:count]
