@@ -1,7 +1,7 @@
 """A sample of a dataset's own points, weighted so that it has the whole dataset's Σ φ. Surveys call this calibration.
 
-It needs two to eight times the points of a skeleton. But its weights stay near the inverse chances of being drawn, so it
-is far more accurate in what the features miss, and has no false peaks.
+It needs two to eight times the points of a skeleton. But its weights stay near the inverse chances of being drawn, so
+it is far more accurate in what the features miss, and has no false peaks.
 """
 
 import numpy as np
