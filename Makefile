@@ -36,8 +36,8 @@ paper: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/bench.py
 	$(BIN)/python benchmarks/any_model.py
-	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/learners.py
+	$(BIN)/python benchmarks/overhead.py
 
 timings: $(INSTALLED)
 	$(BIN)/python benchmarks/timings.py

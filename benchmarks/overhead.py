@@ -31,6 +31,7 @@ CELLS = [
     (f"{OWN}:Network", 2000, 8),
     (f"{OWN}:Network", 7000, 8),
     (f"{OWN}:Logistic --set dim=10", 7000, 1),
+    (f"{OWN}:Process --set knots=10", 100, 128),
 ]
 
 

@@ -72,14 +72,16 @@ class Relu(OneInput):
 class Process(OneInput):
     """It has necks, and its prior costs more than its likelihood."""
 
+    knots: int = 5
+
     def learner(self, x, y):
-        knots, length = np.linspace(-2, 2, 5), pm.LogNormal("length", 0, 0.3)
-        covariance = pt.exp(-(((knots[:, None] - knots) / length) ** 2) / 2) + 0.05 * np.eye(5)
-        curve = pt.exp(-((x[:, None] - knots) ** 2)) @ pm.MvNormal("heights", np.zeros(5), covariance)
+        knots, length = np.linspace(-2, 2, self.knots), pm.LogNormal("length", 0, 0.3)
+        covariance = pt.exp(-(((knots[:, None] - knots) / length) ** 2) / 2) + 0.05 * np.eye(self.knots)
+        curve = pt.exp(-((x[:, None] - knots) ** 2)) @ pm.MvNormal("heights", np.zeros(self.knots), covariance)
         pm.Normal("y", pm.Normal("a") * curve, 1, observed=y)
 
     def truth(self, n):
-        return {"length": 1, "heights": np.zeros(5), "a": 0}
+        return {"length": 1, "heights": np.zeros(self.knots), "a": 0}
 
 
 class Mixture(simulate.OwnModel):
