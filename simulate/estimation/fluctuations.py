@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.models.truths import RegressionDataset, runs_of
+from simulate.models.likelihoods import runs_of
+from simulate.models.truths import RegressionDataset
 from simulate.values import Array
 
 _CHUNK_ENTRIES = 2**17  # of the features at a time, so that no second copy of a large dataset is made
@@ -60,7 +61,7 @@ def fluctuations(dataset: RegressionDataset, truth: Array, z: Array) -> Fluctuat
     identity, pair = np.eye(size), np.stack([truth, z])
     singly = min(dataset.apart, _MOST_SINGLY)
     e, residuals = dataset.features[:singly], dataset.raw_noise - dataset.features @ fitted
-    leverage_left = np.vdot(whitening @ whitening, gram - e.T @ e)
+    leverage_left = np.vdot(whitening @ whitening, gram - e.T @ e) if singly < n else 0.0
     fourth, of_noise = np.zeros((size, size)), _pooled_noise_sums(residuals[singly:], n - singly - leverage_left, z) / n
     for rows in runs_of(singly, _CHUNK_ENTRIES // size):
         run = e[rows]

@@ -52,7 +52,7 @@ def _compiled_together(target: Target, tuning: Tuning) -> tuple[Tuning, ...]:
     first = tuning.earlier or tuning
     if target.terrain is not Terrain.UNKNOWN or first.draws > _SHORT_CHAIN or first.earlier or _in_lockstep():
         return (tuning,)
-    firsts = [first._replace(enters_necks=way) for way in (False, True)] if target.serves_skeletons else [first]
+    firsts = [first._replace(enters_necks=way) for way in (False, True)] if target.is_padded else [first]
     return tuple(attempt for first in firsts for attempt in (first, first.raised()))
 
 
@@ -66,7 +66,7 @@ def _in_lockstep() -> bool:
 @cached(LRUCache(16), key=lambda target, tunings, example: (target.key, tunings))
 def _function(target: Target, tunings: Sequence[Tuning], example: Sequence[Traced]) -> Function:
     build = partial(batched, target, tunings, _in_lockstep())
-    level = 2 if target.serves_skeletons else 3  # on so few rows, level 3 makes a tanh network twice as slow
+    level = 2 if target.is_padded else 3  # on so few rows, level 3 makes a tanh network twice as slow
     return compiled(
         build,
         example,

@@ -13,9 +13,10 @@ import numpy as np
 from simulate.inference.fits import Fit, Solved
 from simulate.measures.deviations import ExactDeviation, Points, SampledDeviation
 from simulate.measures.totals import Reading, Totals
+from simulate.models.likelihoods import runs_of
 from simulate.models.pooled import APART
 from simulate.models.regression import Regression
-from simulate.models.truths import RegressionDataset, runs_of
+from simulate.models.truths import RegressionDataset
 from simulate.values import Array, Arrays
 
 type Deviation = SampledDeviation | ExactDeviation

@@ -37,10 +37,14 @@ def rows_of(draws: Arrays, rows: Array | slice | int) -> dict[str, Array]:
     return {name: values[rows] for name, values in draws.items()}
 
 
+def runs_of(count: int, length: int) -> list[slice]:
+    """Of the first `count` rows."""
+    return [slice(start, min(start + length, count)) for start in range(0, count, length)]
+
+
 def chunks(points: int, draws: int) -> list[slice]:
     """Runs of points, each of which makes one tile with so many draws."""
-    size = _points_in_tile(draws)
-    return [slice(start, start + size) for start in range(0, points, size)]
+    return runs_of(points, _points_in_tile(draws))
 
 
 def _points_in_tile(draws: int) -> int:

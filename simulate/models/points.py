@@ -37,10 +37,6 @@ class OnPoints(Target):
     def is_ours(self) -> bool:
         return not self.model.fingerprint
 
-    @property
-    def serves_skeletons(self) -> bool:
-        return self.is_padded
-
     def data(self, x: Array, y: Array, weights: Array) -> Arrays:
         rows = np.arange(self.size or len(y)) % len(y)
         data = {X: x[rows].astype(float), Y: y[rows]}

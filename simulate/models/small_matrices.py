@@ -31,9 +31,7 @@ def write_out_small_matrices() -> None:
 def _where_small(written_out: Callable[..., Matrix], usual: Callable[..., Callable[..., Matrix]]) -> object:
     def convert(op: Tensor, **options: object) -> Callable[..., Matrix]:
         by_lapack, applies = usual(op, **options), op.lower and not getattr(op, "unit_diagonal", False)
-        return lambda matrix, *rest: (written_out if applies and len(matrix) <= _MOST_ROWS else by_lapack)(
-            matrix, *rest
-        )
+        return lambda *given: (written_out if applies and len(given[0]) <= _MOST_ROWS else by_lapack)(*given)
 
     return convert
 

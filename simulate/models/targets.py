@@ -81,7 +81,7 @@ class Target(ABC):
         return True
 
     @property
-    def serves_skeletons(self) -> bool:
+    def is_padded(self) -> bool:
         """Whether its data have the shape of a skeleton's, so that its compiled code may serve cells of any n."""
         return False
 

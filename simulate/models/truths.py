@@ -9,7 +9,7 @@ import numpy as np
 from simulate.models.coordinates import squeezed
 from simulate.models.graph import graph_of
 from simulate.models.inputs import MOST_INPUTS, named_columns, packed
-from simulate.models.likelihoods import likelihood_of
+from simulate.models.likelihoods import likelihood_of, runs_of
 from simulate.models.model import Model
 from simulate.models.regression import Regression
 from simulate.values import Array, Arrays
@@ -63,11 +63,6 @@ class RegressionDataset(Dataset):
 
     def statistics(self, model: Regression) -> tuple[Array, Array]:
         return (self.gram, self.cross) if same_features(model, self.truth) else super().statistics(model)
-
-
-def runs_of(count: int, length: int) -> Iterator[slice]:
-    """Of the first `count` rows."""
-    return (slice(start, min(start + length, count)) for start in range(0, count, length))
 
 
 def same_features(first: Regression, second: Regression) -> bool:
