@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 
 import simulate
@@ -208,3 +209,24 @@ class HeavyTails(simulate.OwnModel):
 
     def truth(self, n):
         return {"w": [1, 0, 0], "s": 1}
+
+
+class Growth(simulate.OwnModel):
+    """A logistic curve by Euler's method: a loop that all the points share."""
+
+    def inputs(self, n, rng):
+        return rng.normal(size=n)
+
+    def learner(self, x, y):
+        rate, a = pm.Normal("rate"), pm.Normal("a")
+        path = pytensor.scan(
+            lambda size, rate: size + 0.02 * rate * size * (1 - size),
+            outputs_info=pt.constant(0.5, dtype="float64"),
+            non_sequences=[rate],
+            n_steps=200,
+            return_updates=False,
+        )
+        pm.Normal("y", a * (path[-1] - 0.5 + (path[100] - 0.5) * x), 1, observed=y)
+
+    def truth(self, n):
+        return {"rate": 0, "a": 0}

@@ -7,6 +7,7 @@ import pytensor.tensor as pt
 import pytest
 from conftest import cell_of
 from families import FAMILIES, Family
+from own_models import Growth
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import find_rng_nodes, reseed_rngs
 from pytensor.compile.mode import Mode
@@ -14,7 +15,7 @@ from scipy import linalg
 
 from simulate.models.graph import graph_of
 from simulate.models.points import OnPoints
-from simulate.models.tensors import in_jax, jaxified, start_jax
+from simulate.models.tensors import Interpreted, in_jax, jaxified, start_jax
 from simulate.models.truths import truth_of
 
 N = 20
@@ -55,6 +56,16 @@ def test_a_family_is_fitted_measured_and_drawn_as_pymc_has_it(family):
     expected = [plain(*(truth.values[name] for name in graph.names), dataset.x, dataset.y)[0] for _ in range(2)]
     for rng in (np.random.default_rng(1), None):  # the second draw goes on with the stream of the first
         assert graph.draw_y(truth.values, dataset.x, rng) == pytest.approx(expected.pop(0), rel=1e-13)
+
+
+@pytest.mark.parametrize("is_passing", [False, True])
+def test_a_shared_loop_gives_the_y_of_the_whole_graph_as_the_values_change(is_passing):
+    graph, x = graph_of(cell_of(Growth, n=N).model), np.linspace(-1, 1, N)
+    plain = Interpreted(*graph.in_values(graph.pymc.observed_RVs))
+    for rate in map(np.array, [1.0, 1.0, -0.5]):
+        y = graph.draw_y({"rate": rate, "a": np.array(9.0)}, x, np.random.default_rng(1), is_passing)
+        plain.seed(np.random.default_rng(1))
+        assert y == pytest.approx(plain(rate, np.array(9.0), x, x)[0], rel=1e-12 if is_passing else 0, abs=0)
 
 
 def test_drawing_by_rejection_holds_few_copies_of_a_dataset():

@@ -131,7 +131,8 @@ def _covariance(cloud: Array) -> Array:
 
 @cached(LRUCache(16), key=lambda target, example: target.key)
 def _moves(target: Target, example: Sequence[object]) -> Function:
-    return compiled(lambda: _build_moves(target), example, f"tempering {target.key}", target.is_ours)
+    key = f"tempering {target.key}"  # its chains run as fast at level 1, which compiles sooner
+    return compiled(lambda: _build_moves(target), example, key, target.is_ours, xla_backend_optimization_level=1)
 
 
 def _build_moves(target: Target) -> Function:

@@ -89,7 +89,7 @@ def _redraw(points: Dataset, likelihood: Likelihood, draws: Arrays, prior: Array
 def _draw_y(likelihood: Likelihood, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool) -> Array:
     """NaN at each x where these values give no distribution, such as a negative rate: there they add nothing to m."""
     try:
-        return likelihood.draw_y(values, x, rng, go_on)
+        return likelihood.draw_y(values, x, rng, go_on, is_passing=True)
     except (ValueError, OverflowError):
         if len(x) == 1:
             return np.full((1, *likelihood.y_shape), np.nan)

@@ -14,6 +14,7 @@ from cachetools import LRUCache, cached
 from simulate.models.densities import log_density_of
 from simulate.models.inputs import Columns, layout_of, packed
 from simulate.models.model import Model, PyMCModel, Tensor
+from simulate.models.outputs import Outputs
 from simulate.models.tensors import Interpreted, Traced, data_variables, in_jax, input_like, split
 from simulate.values import Array, Arrays
 
@@ -170,12 +171,14 @@ class Graph:
 
     # In NumPy
 
-    def draw_y(self, values: Arrays, x: Array, rng: np.random.Generator | None = None) -> Array:
+    def draw_y(
+        self, values: Arrays, x: Array, rng: np.random.Generator | None = None, is_passing: bool = False
+    ) -> Array:
         """A y for each row of x. Without `rng`, the stream of the last call goes on."""
         if rng is not None:
             self._y.seed(rng)
         x, blank = x.astype(float, copy=False), np.zeros((len(x), *self.y.shape[1:]))
-        return self._y(*(values[name] for name in self.names), x, blank)[0].astype(float)
+        return self._y.draw([values[name] for name in self.names], x, blank, is_passing).astype(float)
 
     def position_of(self, values: Arrays) -> Array:
         """It is not finite for values on the boundary of their range, or beyond it."""
@@ -215,8 +218,9 @@ class Graph:
         return list(dict.fromkeys([*self.names, *self._model.recorded(self.pymc)]))
 
     @cached_property
-    def _y(self) -> Interpreted:
-        return Interpreted(*self.in_values(self.pymc.observed_RVs))
+    def _y(self) -> Outputs:
+        inputs, (y,) = self.in_values(self.pymc.observed_RVs)
+        return Outputs(inputs, y)
 
     @cached_property
     def _prior(self) -> Interpreted:

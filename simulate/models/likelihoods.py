@@ -25,8 +25,13 @@ class Likelihood(Protocol):
     def log_density(self, draws: Arrays, x: Array, y: Array) -> Array:
         """As (points, draws), for variables with a row for each draw. It is −∞ where there is no density."""
 
-    def draw_y(self, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool = False) -> Array:
-        """A y for each row of x. `go_on` says that the last call had the same `rng`, which saves seeding afresh."""
+    def draw_y(
+        self, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool = False, is_passing: bool = False
+    ) -> Array:
+        """A y for each row of x. `go_on` says that the last call had the same `rng`, which saves seeding afresh.
+
+        `is_passing` says that the values are not a truth's, and will hardly come again.
+        """
 
 
 def count_of(draws: Arrays) -> int:
@@ -44,16 +49,21 @@ def runs_of(count: int, length: int) -> list[slice]:
 
 def chunks(points: int, draws: int) -> list[slice]:
     """Runs of points, each of which makes one tile with so many draws."""
-    return runs_of(points, _points_in_tile(draws))
+    return runs_of(points, 1 << min(max((_TILE // draws).bit_length() - 1, 3), 11))
 
 
-def _points_in_tile(draws: int) -> int:
-    return 1 << min(max((_TILE // draws).bit_length() - 1, 3), 11)
+def _tile_shape(points: int, draws: int) -> tuple[int, int]:
+    """Each shape costs a compilation, so a few serve all. Each tile repeats the work that its points share."""
+    if draws > 64:
+        return _FEW_POINTS if points <= 2 * _FEW_POINTS else 128, 256
+    is_short = points <= 4 * _FEW_POINTS
+    step = 1 if draws == 1 else 32 if draws > 16 else 16 if is_short else 4
+    return _FEW_POINTS if is_short else 2048, draws + -draws % step
 
 
-def _draws_in_tile(draws: int) -> int:
-    """A few sizes serve every number of draws."""
-    return draws if draws == 1 else draws + -draws % (4 if draws <= 16 else 32 if draws <= 64 else 256)
+def _filled(run: slice, length: int, count: int) -> slice | Array:
+    """The last run of `count` rows is filled up with copies."""
+    return run if run.stop - run.start == length else np.arange(run.start, run.start + length) % count
 
 
 class GraphLikelihood:
@@ -61,21 +71,19 @@ class GraphLikelihood:
         self._graph, self.y_shape = graph_of(model), model.y_shape()
 
     def log_density(self, draws: Arrays, x: Array, y: Array) -> Array:
-        """Each shape costs a compilation, so the draws and the last run of points are filled up with copies."""
-        count = count_of(draws)
-        filled = np.arange(_draws_in_tile(count)) % count
-        given = {name: draws[name][filled] for name in self._graph.names}
-        values, x = np.empty((len(y), count)), x.astype(float, copy=False)
-        size = _points_in_tile(len(filled))
-        size = min(size, _FEW_POINTS) if len(y) <= 4 * _FEW_POINTS else size
-        for start in range(0, len(y), size):
-            rows = slice(start, start + size) if start + size <= len(y) else np.arange(start, start + size) % len(y)
-            tile = np.asarray(self._tile(given, x[rows], y[rows]))
-            values[start : start + size] = tile[: len(y) - start, :count]
+        count, x = count_of(draws), x.astype(float, copy=False)
+        values, (height, width) = np.empty((len(y), count)), _tile_shape(len(y), count)
+        for columns in runs_of(count, width):
+            given = {name: draws[name][_filled(columns, width, count)] for name in self._graph.names}
+            for run in runs_of(len(y), height):
+                rows, part = _filled(run, height, len(y)), values[run, columns]
+                part[:] = np.asarray(self._tile(given, x[rows], y[rows]))[: len(part), : part.shape[1]]
         return values
 
-    def draw_y(self, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool = False) -> Array:
-        return self._graph.draw_y(values, x, None if go_on else rng)
+    def draw_y(
+        self, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool = False, is_passing: bool = False
+    ) -> Array:
+        return self._graph.draw_y(values, x, None if go_on else rng, is_passing)
 
     @cached_property
     def _tile(self) -> Callable[[Arrays, Array, Array], Traced]:
@@ -100,7 +108,9 @@ class RegressionLikelihood:
         )
         return np.asarray(-((y.reshape(len(y), 1, -1) - means) ** 2 + math.log(2 * math.pi)).sum(axis=2) / 2)
 
-    def draw_y(self, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool = False) -> Array:
+    def draw_y(
+        self, values: Arrays, x: Array, rng: np.random.Generator, go_on: bool = False, is_passing: bool = False
+    ) -> Array:
         mean = self._model.features(x) @ values["w"].reshape(self._model.shape)
         return np.asarray(rng.normal(mean)).reshape(len(x), *self.y_shape)
 
