@@ -6,6 +6,7 @@ the controls have the mean zero if the design has none. A trial is a run on rows
 seed, which share their pilot, and its truth is the estimate from all of those.
 """
 
+import itertools
 import sys
 from pathlib import Path
 
@@ -27,8 +28,10 @@ MODELS = {
     "mixture": ("normal-mixture", {}),
     "tanh_unit": ("tanh-network", {"hidden": 1}),
     "outlier": (f"{TESTS}/own_models.py:Outlier", {}),
+    "growth": (f"{TESTS}/own_models.py:Growth", {}),
 }
-SIZES, SEEDS, TARGET = (30, 3000), (2009, 2010), 0.01
+CELLS = [*itertools.product(["mixture", "tanh_unit", "outlier"], (30, 3000)), ("growth", 1500)]
+SEEDS, TARGET = (2011, 2012), 0.01
 TRIALS, COUNTS = 1000, (64, 256)
 
 
@@ -86,7 +89,7 @@ def judge(runs):
 
 def main(workers=None):
     with executor(worker_count(workers)) as pool:
-        futures = {(name, n): [pool.submit(run, name, n, seed) for seed in SEEDS] for name in MODELS for n in SIZES}
+        futures = {(name, n): [pool.submit(run, name, n, seed) for seed in SEEDS] for name, n in CELLS}
         table = pd.DataFrame({cell: judge([future.result() for future in runs]) for cell, runs in futures.items()})
     print(table.round(4).to_string())
     covered, scores = table.filter(like="covered", axis=0), table.filter(like=" z", axis=0)

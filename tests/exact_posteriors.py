@@ -70,6 +70,23 @@ def tanh_unit(x, y):
     return measures(log_prior, log_ratio(x, y), fresh, np.outer(of_inputs, of_noise).ravel())
 
 
+def growth(x, y):
+    """`own_models.Growth`."""
+    width = 0.5 / np.sqrt(len(y))
+    (a, da), (rate, dr) = both_signs(28, width, 5), both_signs(28, width, 5)
+    log_prior, path = np.log(np.outer(da * stats.norm.pdf(a), dr * stats.norm.pdf(rate))).ravel(), [0.5]
+    for _ in range(200):
+        path.append(path[-1] + 0.02 * rate * path[-1] * (1 - path[-1]))
+
+    def log_ratio(x, y):
+        mean = (a[:, None] * (path[200] - 0.5 + (path[101] - 0.5) * x[:, None, None])).reshape(len(x), -1)
+        return y[:, None] * mean - mean**2 / 2
+
+    nodes, weights = normal_points(12)
+    fresh = log_ratio(np.repeat(nodes, 12), np.tile(nodes, 12))
+    return measures(log_prior, log_ratio(x, y), fresh, np.outer(weights, weights).ravel())
+
+
 def outlier(x, y):
     """The posterior of the weight is Beta(1, n + 1), or Beta(1, β·n + 1) when it is tempered."""
     n = len(y)

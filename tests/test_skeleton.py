@@ -20,10 +20,13 @@ from simulate.geometry.skeleton.span import LogRatio, pivots
 from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference import blackjax
 from simulate.inference.fits import Draws
+from simulate.inference.tuning import THOROUGH, THRIFTY
 from simulate.measures import meter_for
 from simulate.measures.sketch import Sketch
+from simulate.models.graph import graph_of
 from simulate.models.truths import truth_of
-from simulate.runner import block
+from simulate.models.work import Work, work_of
+from simulate.runner import block, trial
 from simulate.runner.shortcuts import shortcuts_of
 
 slow = pytest.mark.slow
@@ -134,7 +137,32 @@ def test_only_a_cell_with_necks_pays_for_entering_them_and_all_share_their_code(
     cross = shortcuts_of(cell_of("tanh-network", hidden=1, n=20_000))
     monkeypatch.delattr(blackjax, "compiled")
     blob = shortcuts_of(cell_of("tanh-network", hidden=1, n=40))
-    assert (cross.ways[0], cross.enters_necks, blob.ways, blob.enters_necks) == (0, True, (0,), False)
+    assert (cross.ways[0], cross.into_necks, blob.ways, blob.into_necks) == (0, THOROUGH, (0,), None)
+
+
+def test_the_work_of_a_gradient_counts_each_step_of_a_loop_and_each_point():
+    loop, small, large = (
+        work_of(graph_of(cell_of(model, n=50, **parameters).model))
+        for model, parameters in [(own.Growth, {}), ("tanh-network", {"hidden": 2}), ("tanh-network", {"hidden": 20})]
+    )
+    assert loop.shared > 200 * 5 > loop.per_point
+    assert large.per_point > 4 * small.per_point > 0
+
+
+@slow
+def test_a_heavy_shared_part_gets_the_thrifty_moves_until_the_points_pay_for_the_thorough_ones(monkeypatch):
+    monkeypatch.setattr(trial, "_often_diverge", lambda *_: True)
+    assert [shortcuts_of(cell_of(own.Growth, n=n)).into_necks for n in (500, 5000)] == [THRIFTY, THOROUGH]
+
+
+@slow
+@pytest.mark.parametrize(("shared", "fits"), [(100, 8), (15_000, 2), (10**6, 1)])
+def test_the_dearer_the_shared_part_the_shorter_the_trial(monkeypatch, shared, fits):
+    made, pose = [], trial.pose
+    monkeypatch.setattr(trial, "pose", lambda *arguments: made.append(1) or pose(*arguments))
+    monkeypatch.setattr(trial, "work_of", lambda _: Work(shared, per_point=100))
+    shortcuts = shortcuts_of(cell_of("tanh-network", hidden=1, n=40, seed=shared))
+    assert (shortcuts.ways, shortcuts.into_necks, len(made)) == ((0,), None, fits)
 
 
 @pytest.mark.parametrize("n", [40, 700], ids=["whole datasets", "shuffled pieces"])
@@ -190,12 +218,13 @@ def test_a_fit_on_all_the_points_draws_unfitted_datasets_for_less_than_its_measu
 
 
 @slow
-def test_the_chains_enter_the_narrow_arms_of_a_cross():
+@pytest.mark.parametrize("moves", [THOROUGH, THRIFTY], ids=["thorough", "thrifty"])
+def test_the_chains_enter_the_narrow_arms_of_a_cross(moves):
     """Against a quadrature of the same skeleton. NUTS alone leaves the mean of n·(a·b)² about 0.15 too low."""
     cells, gaps = [cell_of("tanh-network", hidden=1, n=30_000, design="independent", seed=k) for k in range(4)], []
     (a, da), (b, db) = exact_posteriors.both_signs(48, 0.003, 5), exact_posteriors.near_zero(48, 0.003, 5)
     for cell, start in itertools.product(cells, range(0, 256, 4)):
-        cases = [block.prepare(cell, start + k)[1] for k in range(4)]
+        cases = [block.prepare(cell, start + k)[1]._replace(into_necks=moves) for k in range(4)]
         for case, attempt in zip(cases, block.fitted(cell, cases), strict=True):
             points, weights = case.on_skeleton.weighted_points
             mean = a[:, None, None] * np.tanh(np.outer(b, points.x))
@@ -213,6 +242,7 @@ def test_the_chains_enter_the_narrow_arms_of_a_cross():
         ("normal-mixture", {"n": 2000, "sampler": "nutpie"}, exact_posteriors.mixture),
         ("tanh-network", {"n": 300, "hidden": 1}, exact_posteriors.tanh_unit),
         (own.Outlier, {"n": 1000}, exact_posteriors.outlier),
+        (own.Growth, {"n": 1000}, exact_posteriors.growth),
     ],
 )
 def test_rows_are_those_of_the_exact_posterior(model, parameters, exact):

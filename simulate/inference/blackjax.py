@@ -10,7 +10,7 @@ from simulate.errors import InputError, one_line
 from simulate.inference.cache import Function, compiled
 from simulate.inference.fits import Draws, Fit
 from simulate.inference.sampler import Fitter, Problem, Sampler
-from simulate.inference.tuning import Tuning
+from simulate.inference.tuning import THOROUGH, THRIFTY, Tuning
 from simulate.models.model import PyMCModel
 from simulate.models.targets import Target, Terrain
 from simulate.models.tensors import Traced, jaxified, start_jax
@@ -52,7 +52,7 @@ def _compiled_together(target: Target, tuning: Tuning) -> tuple[Tuning, ...]:
     first = tuning.earlier or tuning
     if target.terrain is not Terrain.UNKNOWN or first.draws > _SHORT_CHAIN or first.earlier or _in_lockstep():
         return (tuning,)
-    firsts = [first._replace(enters_necks=way) for way in (False, True)] if target.is_padded else [first]
+    firsts = [first._replace(into_necks=moves) for moves in (None, THRIFTY, THOROUGH)] if target.is_padded else [first]
     return tuple(attempt for first in firsts for attempt in (first, first.raised()))
 
 

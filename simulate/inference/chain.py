@@ -17,7 +17,7 @@ from blackjax.adaptation.step_size import dual_averaging_adaptation
 from blackjax.adaptation.window_adaptation import build_schedule
 
 from simulate.inference import necks
-from simulate.inference.tuning import Tuning
+from simulate.inference.tuning import THOROUGH, Tuning
 from simulate.models.tensors import Traced
 
 
@@ -34,6 +34,19 @@ class _Duties(NamedTuple):
     learns_mass: Traced
     ends_window: Traced
     enters_necks: Traced
+    depth: Traced
+
+
+class _Plan(NamedTuple):
+    """A tuning as arrays, so that it can be chosen at run time. Its transitions take the last places."""
+
+    begin: Traced
+    keys: Traced
+    duties: _Duties
+    accept: Traced
+    shortest_step: Traced
+    rarity: Traced
+    most_jumps: Traced
 
 
 @dataclass
@@ -61,10 +74,10 @@ def run_chain(
     The last tuning asks the most in every way. The arrays have room for its draws, and end with the draws.
     """
     tuning, total = tunings[-1], _length(tunings[-1])
-    options = [(one.target_accept, one.max_depth, total - _length(one), _plan(one, total, *keys)) for one in tunings]
-    accept, depth, begin, plan = jax.tree.map(lambda *values: jnp.stack(values)[which], *options)
+    options = [_plan(one, total, *keys) for one in tunings]
+    plan: _Plan = jax.tree.map(lambda *values: jnp.stack(values)[which], *options)
     kernel = blackjax.nuts.build_kernel(getattr(blackjax.mcmc.integrators, tuning.integrator))
-    new_step, learn_step, best_step = dual_averaging_adaptation(accept)
+    new_step, learn_step, best_step = dual_averaging_adaptation(plan.accept)
     new_mass, learn_mass, best_mass = mass_matrix_adaptation(True, 0.0 if tuning.adapt_mass else 1e12)
 
     def adapted(tuned: _Tuned, duties: _Duties, position: Traced, acceptance: Traced) -> Traced:
@@ -74,38 +87,44 @@ def run_chain(
 
     def into_necks(state: Traced, step_size: Traced, key: Traced, variances: Traced) -> Traced:
         key, step_key, jump_key = jax.random.split(key, 3)
-        position = necks.jump(log_density, state.position, state.logdensity, variances**0.5, jump_key)
-        return blackjax.nuts.init(position, log_density), necks.shortened(step_size, step_key), key
+        position = necks.jump(log_density, state.position, state.logdensity, variances**0.5, plan.most_jumps, jump_key)
+        step_size = necks.shortened(step_size, plan.shortest_step, plan.rarity, step_key)
+        return blackjax.nuts.init(position, log_density), step_size, key
 
     def transition(k: Traced, carried: Traced) -> Traced:
-        (state, tuned, positions, diverging), (key, duties) = carried, jax.tree.map(lambda values: values[k], plan)
+        state, tuned, positions, diverging = carried
+        key, duties = jax.tree.map(lambda values: values[k], (plan.keys, plan.duties))
         step_size = jnp.exp(jnp.where(duties.warms_up, tuned.step.log_step_size, tuned.step.log_step_size_avg))
         variances = tuned.mass.inverse_mass_matrix
-        if tuning.enters_necks:
+        if tuning.into_necks:
             move = state, step_size, key, variances
             state, step_size, key = jax.lax.cond(duties.enters_necks, into_necks, lambda *move: move[:3], *move)
-        state, info = kernel(key, state, log_density, step_size, variances, _Depth(tuning.max_depth, depth))
+        state, info = kernel(key, state, log_density, step_size, variances, _Depth(tuning.max_depth, duties.depth))
         update = tuned, duties, state.position, info.acceptance_rate
         tuned = jax.lax.cond(duties.warms_up, adapted, lambda tuned, *_: tuned, *update)
         return state, tuned, positions.at[k].set(state.position), diverging.at[k].set(info.is_divergent)
 
     first = blackjax.nuts.init(start, log_density), _Tuned(new_step(1.0), new_mass(len(start)))
     room = jnp.zeros((total, len(start))), jnp.zeros(total, dtype=bool)
-    *_, positions, diverging = jax.lax.fori_loop(begin, total, transition, (*first, *room))
+    *_, positions, diverging = jax.lax.fori_loop(plan.begin, total, transition, (*first, *room))
     return positions[-tuning.draws :], diverging[-tuning.draws :]
 
 
 def _length(tuning: Tuning) -> int:
-    return tuning.warmup + (necks.DROPPED if tuning.enters_necks else 0) + tuning.draws
+    return tuning.whole_warmup.length + (necks.DROPPED if tuning.into_necks else 0) + tuning.draws
 
 
-def _plan(tuning: Tuning, total: int, warmup_key: Traced, draw_key: Traced) -> tuple[Traced, _Duties]:
-    """The key and the duties of each transition, at the end of `total` places."""
-    later, place = _length(tuning) - tuning.warmup, np.maximum(np.arange(total) - total + _length(tuning), 0)
-    keys = jnp.concatenate([jax.random.split(warmup_key, tuning.warmup), jax.random.split(draw_key, later)])
-    schedule = jnp.pad(build_schedule(tuning.warmup), [(0, later), (0, 0)]).astype(bool)
-    warms_up, (learns_mass, ends_window) = place < tuning.warmup, schedule[place].T
-    return keys[place], _Duties(warms_up, learns_mass, ends_window, ~warms_up & tuning.enters_necks)
+def _plan(tuning: Tuning, total: int, warmup_key: Traced, draw_key: Traced) -> _Plan:
+    warmup, length, moves = tuning.whole_warmup, _length(tuning), tuning.into_necks or THOROUGH
+    later, place = length - warmup.length, np.maximum(np.arange(total) - total + length, 0)
+    keys = jnp.concatenate([jax.random.split(warmup_key, warmup.length), jax.random.split(draw_key, later)])
+    schedule = jnp.pad(build_schedule(warmup.length, *warmup.windows), [(0, later), (0, 0)]).astype(bool)
+    warms_up, (learns_mass, ends_window) = place < warmup.length, schedule[place].T
+    depth = np.where(warms_up, warmup.depth, tuning.max_depth)
+    duties = _Duties(warms_up, learns_mass, ends_window, ~warms_up & bool(tuning.into_necks), depth)
+    return _Plan(
+        total - length, keys[place], duties, warmup.accept, moves.shortest_step, moves.rarity, moves.most_jumps
+    )
 
 
 def _either(condition: Traced, if_so: Traced, if_not: Traced) -> Traced:

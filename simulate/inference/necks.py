@@ -10,42 +10,42 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
+from simulate.inference.tuning import THOROUGH
 from simulate.models.tensors import Traced
 
 DROPPED = 25
 """The draws after the warm-up that are dropped, while the chains spread into the arms."""
-_SHORTEST_STEP = -1.5
-"""The log of its ratio to the tuned step."""
 _LONGEST_JUMP, _SHORTEST_JUMP = 1.4, -1.6
 """The logs of their ratios to the coordinate's standard deviation."""
-_JUMPS_PER_COORDINATE, _MOST_JUMPS = 2, 16
+_JUMPS_PER_COORDINATE = 2
 
 
-def shortened(step_size: Traced, key: Traced) -> Traced:
-    """For one transition of NUTS: log-uniform below the tuned step."""
-    return step_size * jnp.exp(_SHORTEST_STEP * jax.random.uniform(key))
+def shortened(step_size: Traced, shortest: Traced, rarity: Traced, key: Traced) -> Traced:
+    """For one transition of NUTS."""
+    return step_size * jnp.exp(shortest * jax.random.uniform(key) ** rarity)
 
 
 def jump(
-    log_density: Callable[[Traced], Traced], position: Traced, height: Traced, spread: Traced, key: Traced
+    log_density: Callable[[Traced], Traced], position: Traced, height: Traced, spread: Traced, most: Traced, key: Traced
 ) -> Traced:
     """Metropolis moves of one coordinate at a time, which slide along an arm however narrow it is.
 
     `height` is the log density at `position`, and `spread` has a standard deviation for each coordinate.
     """
     size, (normal_key, uniform_key) = len(position), jax.random.split(key)
-    count = min(_JUMPS_PER_COORDINATE * size, _MOST_JUMPS)
+    count = min(_JUMPS_PER_COORDINATE * size, THOROUGH.most_jumps)
     first, scales, chances = jax.random.uniform(uniform_key, (3, count))
     coordinates = (jnp.arange(count) + (first[0] * size).astype(int)) % size
     lengths = jax.random.normal(normal_key, (count,)) * jnp.exp(
         _SHORTEST_JUMP + (_LONGEST_JUMP - _SHORTEST_JUMP) * scales
     )
+    thresholds = jnp.log(chances)
 
-    def move(state: Traced, noise: Traced) -> Traced:
-        (position, height), (coordinate, length, threshold) = state, noise
-        proposal = position + jnp.where(jnp.arange(size) == coordinate, length * spread, 0)
+    def move(k: Traced, state: Traced) -> Traced:
+        position, height = state
+        proposal = position + jnp.where(jnp.arange(size) == coordinates[k], lengths[k] * spread, 0)
         proposed = log_density(proposal)
-        accepted = (threshold < proposed - height) & jnp.isfinite(proposed)
-        return (jnp.where(accepted, proposal, position), jnp.where(accepted, proposed, height)), None
+        accepted = (thresholds[k] < proposed - height) & jnp.isfinite(proposed)
+        return jnp.where(accepted, proposal, position), jnp.where(accepted, proposed, height)
 
-    return jax.lax.scan(move, (position, height), (coordinates, lengths, jnp.log(chances)))[0][0]
+    return jax.lax.fori_loop(0, jnp.minimum(count, most), move, (position, height))[0]

@@ -32,7 +32,7 @@ class Sampler(ABC):
     closed_form = False
     """Whether it needs a target's quadrature, and then gives the Bayes factor."""
     enters_necks = False
-    """Whether it heeds `Tuning.enters_necks`."""
+    """Whether it heeds `Tuning.into_necks`."""
     optimises = False
     """Whether it needs the learner's own variables, with the likelihood apart from the prior."""
 

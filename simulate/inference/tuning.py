@@ -5,6 +5,31 @@ from typing import Literal, NamedTuple
 from simulate.models.targets import Target, Terrain
 
 
+class Warmup(NamedTuple):
+    length: int
+    accept: float
+    depth: int
+    windows: tuple[int, ...] = ()
+    """The transitions before the mass is learnt, after it, and in its first window; by default, as in Stan."""
+
+
+class Moves(NamedTuple):
+    """How much a chain spends on the moves of `necks.py`."""
+
+    shortest_step: float
+    """The log of its ratio to the tuned step. A transition takes this times u^`rarity`, for a uniform u."""
+    rarity: float
+    most_jumps: int
+    first_warmup: Warmup | None = None
+    """In place of the usual one. A second attempt has that."""
+
+
+THOROUGH = Moves(-1.5, rarity=1.0, most_jumps=16)
+"""They nearly double the gradients of a fit."""
+THRIFTY = Moves(-1.8, rarity=3.0, most_jumps=8, first_warmup=Warmup(100, accept=0.8, depth=4, windows=(10, 20, 10)))
+"""They take about as many gradients as plain NUTS, whose warm-up is half of a fit. More of their draws diverge."""
+
+
 class Tuning(NamedTuple):
     chains: int
     warmup: int
@@ -18,8 +43,7 @@ class Tuning(NamedTuple):
     """Without it, the default sampler tunes the step size alone."""
     integrator: Literal["velocity_verlet", "mclachlan"] = "velocity_verlet"
     """The default sampler's, by its name in BlackJAX."""
-    enters_necks: bool = False
-    """Whether NUTS gets the moves of `necks.py` too. They can double the time of a fit."""
+    into_necks: Moves | None = None
     earlier: "Tuning | None" = None
     """That of the attempt before."""
 
@@ -29,7 +53,14 @@ class Tuning(NamedTuple):
 
         In necks, the chains that went furthest diverge most, and replacing them would be a bias.
         """
-        return 0.25 if self.enters_necks else 0.05
+        return 0.25 if self.into_necks else 0.05
+
+    @property
+    def whole_warmup(self) -> Warmup:
+        """The default sampler's."""
+        if self.into_necks and self.into_necks.first_warmup and not self.earlier:
+            return self.into_necks.first_warmup
+        return Warmup(self.warmup, self.target_accept, self.max_depth)
 
     def with_draws(self, draws: int) -> "Tuning":
         """A single chain is judged by its quarters, so its length is rounded up to a multiple of four."""

@@ -18,7 +18,7 @@ from simulate.inference.methods import Method
 from simulate.inference.optimisers import OPTIMISERS
 from simulate.inference.posing import Chains, Posed
 from simulate.inference.sampler import Fitter, Problem, Sampler
-from simulate.inference.tuning import Tuning
+from simulate.inference.tuning import Moves, Tuning
 from simulate.measures.catalogue import DIC, LOO
 from simulate.measures.diagnostics import Diagnostics, diagnose
 from simulate.measures.plug_in import distance_at_mean, peak_of
@@ -45,7 +45,7 @@ class Case(NamedTuple):
     marginal: Marginal = Marginal()
     on_skeleton: Sketch | None = None
     """Where the fit is on a skeleton: what checks it."""
-    enters_necks: bool = False
+    into_necks: Moves | None = None
 
 
 class Attempt(NamedTuple):
@@ -77,7 +77,7 @@ def fit_cases(cell: Cell, cases: Sequence[Case]) -> list[Attempt]:
 
 
 def tuning_of(cell: Cell, case: Case) -> Tuning:
-    return cell.tuning._replace(enters_necks=case.enters_necks)
+    return cell.tuning._replace(into_necks=case.into_necks)
 
 
 def problem_of(cell: Cell, case: Case, attempt: int, earlier: Chains | None = None) -> Problem:

@@ -58,8 +58,8 @@ def prepare(cell: Cell, replication: int, way: int = 0) -> tuple[Dataset, Case]:
     values, fresh = cell.true_values, cell.seeds(Stream.FRESH_POINTS, replication)
     meter = meter_for(truth, learner, dataset, cell.engine.closed_form, fresh, sketch)
     posed = pose(cell.learner, cell.engine, dataset, values, weighted)
-    enters_necks = on_skeleton is not None and shortcuts.enters_necks
-    case = Case(replication, posed, meter, controls, on_skeleton=on_skeleton, enters_necks=enters_necks)
+    into_necks = shortcuts.into_necks if on_skeleton else None
+    case = Case(replication, posed, meter, controls, on_skeleton=on_skeleton, into_necks=into_necks)
     if cell.criteria:
         case = case._replace(for_peak=pose(Learner(learner), OPTIMISERS[Method.ML], dataset, values))
     if cell.takes(FREE_ENERGY):

@@ -12,6 +12,7 @@ from simulate.geometry.skeleton.pilot import ROUGH_ERROR, pilot_of
 from simulate.geometry.skeleton.span import LogRatio
 from simulate.geometry.skeleton.weighted_points import Skeleton
 from simulate.inference.methods import Method
+from simulate.inference.tuning import Moves
 from simulate.measures.sketch import Sketch
 from simulate.models.graph import graph_of
 from simulate.models.points import FEWEST_ROWS, padded_size
@@ -29,7 +30,7 @@ class Shortcuts(NamedTuple):
     """For the measures, and for the fit too if there are `ways`."""
     ways: tuple[int, ...] = ()
     """What a fit tries in turn, before all the points: the size of a calibrated sample, or 0 for the skeleton."""
-    enters_necks: bool = False
+    into_necks: Moves | None = None
     surrogate: Surrogate | None = None
 
     def sketch(self, dataset: Dataset, seed: np.random.SeedSequence, way: int) -> Sketch | None:
@@ -58,10 +59,10 @@ def _prepared(cell: Cell) -> Shortcuts:
     if (pilot := pilot_of(log_ratio, learner.beta, most_points, rng)) is None:
         return Shortcuts()
     skeleton = pilot.skeleton if may_shorten and pilot.skeleton.error < ROUGH_ERROR else None
-    ways, enters_necks = try_ways(cell, pilot, _ways(cell.n, skeleton), rng)
+    ways, into_necks = try_ways(cell, pilot, _ways(cell.n, skeleton), rng)
     size, points = graph_of(learner.model).size, padded_size(ways[0] or pilot.skeleton.size) if ways else cell.n
     surrogate = None if cell.design == "independent" else Surrogate(pilot, learner.beta, size, points)
-    return Shortcuts(skeleton, ways, enters_necks, surrogate)
+    return Shortcuts(skeleton, ways, into_necks, surrogate)
 
 
 def _ways(n: int, skeleton: Skeleton | None) -> list[int]:

@@ -4,7 +4,7 @@ The trial's datasets give no row. If a row's own chains decided how it is sample
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, islice, repeat, tee
+from itertools import accumulate, cycle, islice, repeat, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +13,25 @@ from simulate.experiment.cells import Cell
 from simulate.geometry.skeleton.pilot import Pilot
 from simulate.inference.posing import pose
 from simulate.inference.tempering import resample
-from simulate.inference.tuning import Tuning
+from simulate.inference.tuning import THOROUGH, THRIFTY, Moves, Tuning
 from simulate.measures.sketch import Sketch
+from simulate.models.graph import graph_of
 from simulate.models.likelihoods import rows_of
+from simulate.models.points import padded_size
 from simulate.models.truths import Dataset
+from simulate.models.work import Work, work_of
 from simulate.runner.attempts import fitter_of
 
 _MOST_FITTED = 2
 """Of the ways. Each costs a compilation, in the trial and for a row."""
 _PARTICLES, _MARGIN = 256, 2
 """The particles chose the skeleton's points, so their errors can be that much smaller there than in a fit."""
-_FITS, _HARMLESS = 8, 0.001
+_MOST_FITS = 8
+_AFFORDABLE = 40_000
+"""The shared work of one gradient, times the trial's fits: about three seconds, which no skeleton saves."""
+_OVERHEAD = 8
+"""Shared work is many small steps, and can take this many times longer than as much work on points."""
+_HARMLESS = 0.001
 """Plain NUTS has shown no bias where twice this share of its draws diverged."""
 _LONGEST_CHAIN = 1000
 """A cell with longer ones is tried with the usual length, which costs a compilation but bounds the time."""
@@ -31,7 +39,7 @@ _LONGEST_CHAIN = 1000
 
 class Finding(NamedTuple):
     ways: tuple[int, ...] = ()
-    enters_necks: bool = False
+    into_necks: Moves | None = None
 
 
 class _Fitted(NamedTuple):
@@ -44,11 +52,19 @@ def try_ways(cell: Cell, pilot: Pilot, ways: Sequence[int], rng: np.random.Gener
     tuning = cell.tuning if cell.tuning.draws <= _LONGEST_CHAIN else cell.engine.tuning(cell.target)
     hopeful = (way for way in ways if _two_of_three(_on_particles(pilot, way, cell.learner.beta, rng)))
     for way in islice(hopeful, _MOST_FITTED):
-        for_check, for_necks = tee(_plain_fits(cell, tuning, pilot, way, rng))
-        if _two_of_three(fit.is_confirmed for fit in for_check):
-            enters_necks = cell.engine.enters_necks and _often_diverge(for_necks, tuning)
-            return Finding(tuple(ways[ways.index(way) :][:_MOST_FITTED]), enters_necks)
+        work = work_of(graph_of(cell.learner.model))
+        count = int(np.clip(_AFFORDABLE // max(work.shared, 1), 1, _MOST_FITS))
+        for_check, for_necks = tee(islice(_plain_fits(cell, tuning, pilot, way, rng), count))
+        if _two_of_three(cycle(fit.is_confirmed for fit in for_check)):  # of fewer than three, the first decides
+            has_necks = cell.engine.enters_necks and _often_diverge(for_necks, count, tuning)
+            moves = _affordable_moves(work, cell.n, padded_size(way or pilot.skeleton.size)) if has_necks else None
+            return Finding(tuple(ways[ways.index(way) :][:_MOST_FITTED]), moves)
     return Finding()
+
+
+def _affordable_moves(work: Work, n: int, rows: int) -> Moves:
+    """The thorough ones double all the work, so the points that are left out must pay for that."""
+    return THOROUGH if (n - 2 * rows) * work.per_point >= _OVERHEAD * work.shared else THRIFTY
 
 
 def _two_of_three(checks: Iterator[bool]) -> bool:
@@ -56,9 +72,9 @@ def _two_of_three(checks: Iterator[bool]) -> bool:
     return first if first == second else next(checks)
 
 
-def _often_diverge(fits: Iterable[_Fitted], tuning: Tuning) -> bool:
-    so_far = accumulate(fit.divergences for fit in islice(fits, _FITS))
-    return any(total > _HARMLESS * _FITS * tuning.chains * tuning.draws for total in so_far)
+def _often_diverge(fits: Iterable[_Fitted], count: int, tuning: Tuning) -> bool:
+    so_far = accumulate(fit.divergences for fit in fits)
+    return any(total > _HARMLESS * count * tuning.chains * tuning.draws for total in so_far)
 
 
 def _on_particles(pilot: Pilot, way: int, beta: float, rng: np.random.Generator) -> Iterator[bool]:
