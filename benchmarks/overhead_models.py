@@ -2,6 +2,7 @@
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 
 import simulate
@@ -82,6 +83,43 @@ class Process(OneInput):
 
     def truth(self, n):
         return {"length": 1, "heights": np.zeros(self.knots), "a": 0}
+
+
+class Grid(OneInput):
+    """Its slope is an integral, which all the points share."""
+
+    def learner(self, x, y):
+        grid, b = np.linspace(0, 1, 2000), pm.Normal("b")
+        pm.Normal("y", pm.Normal("a") * pt.mean(pt.sin(b * grid) * pt.exp(-grid * b**2 / 4)) * x, 1, observed=y)
+
+    def truth(self, n):
+        return {"a": 0, "b": 0}
+
+
+class Growth(Grid):
+    """Its slope is the end of a differential equation's path."""
+
+    def learner(self, x, y):
+        def step(size, b):
+            return size + 0.01 * b * size * (1 - size)
+
+        start, b = pt.constant(0.5, dtype="float64"), pm.Normal("b")
+        path = pytensor.scan(step, outputs_info=start, non_sequences=[b], n_steps=400, return_updates=False)
+        pm.Normal("y", pm.Normal("a") * (path[-1] - 0.5) * x, 1, observed=y)
+
+
+class Covariance(simulate.OwnModel):
+    """Its graph is slow to compile."""
+
+    def y_shape(self):
+        return (4,)
+
+    def learner(self, x, y):
+        packed = pm.LKJCholeskyCov("factor", n=4, eta=2, sd_dist=pm.Exponential.dist(1), compute_corr=False)
+        pm.MvNormal("y", pm.Normal("mean", shape=4), chol=pm.expand_packed_triangular(4, packed), observed=y)
+
+    def truth(self, n):
+        return {"mean": np.zeros(4), "factor": np.eye(4)[np.tril_indices(4)]}
 
 
 class Mixture(simulate.OwnModel):
