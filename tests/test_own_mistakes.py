@@ -8,6 +8,7 @@ from simulate import InputError
 
 EXAMPLE = (ROOT / "experiments/own_model.py").read_text()
 MEAN, Y = "a * pm.math.sin(b * x)", 'pm.Normal("y", a * pm.math.sin(b * x), 1, observed=y)'
+SCAN = "__import__('pytensor').scan"
 DENSITY = "logp=lambda y, m: {}, random=lambda m, rng, size: rng.normal(m, size=size)"
 
 
@@ -43,6 +44,7 @@ DENSITY = "logp=lambda y, m: {}, random=lambda m, rng, size: rng.normal(m, size=
         ({Y: 'pm.MvNormal("y", a * b * x, pm.math.eye(x.shape[0]), observed=y)'}, "one log density for each point"),
         ({Y: 'pm.Uniform("y", a, b, observed=y)'}, "support of y moves"),
         ({Y: f'pm.CustomDist("y", a * b + x, {DENSITY.format("y * m")}, observed=y)'}, "normalised"),
+        ({MEAN: f"{SCAN}(lambda last: b * last, None, a, n_steps=3, return_updates=False)[-1] * x"}, "non_sequences"),
         ({"pm.math.sin": "sine"}, "line 18: NameError"),
         ({"def truth(self, n):": "def truth(self, n)"}, "SyntaxError"),
         ({"def truth": "def truths"}, "truth"),

@@ -170,6 +170,8 @@ def _shapes_blamed(graph: Graph, own: OwnModel) -> Iterator[None]:
             raise InputError(f"{line}x and y are data already; use them as they are, with no pm.Data") from error
         if not line and "pymc" in vars(graph):
             line = line_that_makes(graph.pymc.observed_RVs[0], own)
+        if "RNG used in Scan" in str(error):
+            raise InputError(f"{line}a pytensor.scan must get each parameter that it uses in non_sequences") from error
         shapes = f"for n = {PROBE}, x has the shape {graph.x.shape} and y {graph.y.shape}"
         problem = f"{line}learner must give one y and one log density for each point; {shapes}"
         raise InputError(f"{problem}. {_likely_cause(graph, own, error)}") from error
