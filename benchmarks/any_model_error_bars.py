@@ -31,7 +31,8 @@ MODELS = {
     "growth": (f"{TESTS}/own_models.py:Growth", {}),
 }
 CELLS = [*itertools.product(["mixture", "tanh_unit", "outlier"], (30, 3000)), ("growth", 1500)]
-SEEDS, TARGET = (2011, 2012), 0.01
+SEEDS, TARGET = (2013, 2014), 0.01
+RIDGE = plan({"n": 30}, *MODELS["mixture"]).cells[0].ridge
 TRIALS, COUNTS = 1000, (64, 256)
 
 
@@ -53,7 +54,7 @@ def run(name, n, seed):
 
 
 def means_of(values, controls):
-    tally = Tally(np.ones(len(MEASURES), dtype=bool))
+    tally = Tally(np.ones(len(MEASURES), dtype=bool), RIDGE)
     tally.add(values, controls)
     return tally.means()
 

@@ -18,11 +18,24 @@ from simulate.runner.block import run_block
 from simulate.runner.tracker import FLOOR, Tracker
 
 
-def means(measures, controls, pieces=1):
-    tally = Tally(np.ones(measures.shape[1], dtype=bool))
+def means(measures, controls, pieces=1, ridge=0):
+    tally = Tally(np.ones(measures.shape[1], dtype=bool), ridge)
     for part in np.array_split(np.arange(len(measures)), pieces):
         tally.add(measures[part], controls[part])
     return tally.means()
+
+
+def test_a_ridge_adds_no_bias_and_tames_controls_that_part_only_at_a_rare_dataset():
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(400):
+        first, rare = rng.normal(size=128), rng.normal(size=128) * np.where(np.arange(128) == 0, 2, 0.002)
+        rows, controls = (first + rng.normal(0, 0.1, 128))[:, None], np.column_stack([first, first + rare])
+        errors.append(
+            [means(rows, controls, ridge=ridge).mean[0] for ridge in (0, cell_of("normal-mixture", n=9).ridge)]
+        )
+    plain, ridged = np.transpose(errors)
+    assert_mean(ridged, 0)
+    assert ridged.std() < plain.std() / 2
 
 
 @given(count=st.integers(2, 300), seed=st.integers(0, 100))

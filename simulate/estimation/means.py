@@ -39,10 +39,13 @@ class Tally:
     controls are independent, and get the plain mean and standard error.
     """
 
-    def __init__(self, controlled: Array) -> None:
-        """`controlled` says for each measure whether the control variates may correct it."""
+    def __init__(self, controlled: Array, ridge: float = 0) -> None:
+        """`controlled` says for each measure whether the control variates may correct it.
+
+        `ridge` shrinks the slopes: each control's sum of squares counts as if it had so many more rows.
+        """
         self.count = 0
-        self._controlled = controlled
+        self._controlled, self._ridge = controlled, ridge
         self._finite = np.ones(len(controlled), dtype=bool)
         self._products = np.zeros((0, 0, 0))
 
@@ -90,7 +93,8 @@ class Tally:
         influence = np.zeros_like(sums)
         if self.uses_controls:
             total = products[:, :first].sum(axis=0)
-            of_all, of_others = (self._controlled * _slopes(part) for part in (total, total - products[:, :first]))
+            parts = total, total - products[:, :first]
+            of_all, of_others = (self._controlled * _slopes(part, self._ridge / self.count) for part in parts)
             sums = sums - np.einsum("gc,gcm->gm", controls, of_others)
             # Leaving a group out also moves the β of every other group: to first order, as it moves the β of all.
             influence = np.einsum("gc,gcm->gm", controls.sum(axis=0) - controls, of_others - of_all)
@@ -100,10 +104,11 @@ class Tally:
         return mean, np.sqrt(len(sizes) * (spread + jackknife) / 2) / self.count
 
 
-def _slopes(products: Array) -> Array:
+def _slopes(products: Array, ridge: float) -> Array:
     """Least squares of the measures on (1, controls), from their products; as (control, measure)."""
     size = products.shape[-2]
     gram, diagonal = products[..., :size].copy(), np.arange(size)
-    # The ridge lets controls coincide or vanish. It is far too small to shrink any that tells datasets apart.
+    gram[..., diagonal[1:], diagonal[1:]] *= 1 + ridge
+    # This much lets controls coincide or vanish. It is far too small to shrink any that tells datasets apart.
     gram[..., diagonal, diagonal] = gram[..., diagonal, diagonal] * (1 + 1e-10) + 1e-24
     return np.asarray(np.linalg.solve(gram, products[..., size:])[..., 1:, :])

@@ -119,7 +119,7 @@ class Surrogate:
         return sums.reshape(unfitted.sharers, unfitted.groups, count, -1)
 
     def _h(self, sums: Array) -> Array:
-        """To second order, 2nG is ‖E θ‖², Σ Var[l] is E‖θ‖² − ‖E θ‖², and the rest follows from these and E Σ l.
+        """To second order, 2nG is ‖E θ‖², Σ Var[l] is E‖θ‖² − ‖E θ‖², and 2nT is −2·E Σ l − Σ Var[l].
 
         The weights degenerate as the parameters grow many. There the posterior mean of θ is nearly linear in g, and
         two more numbers are the same quantities under that linear response. With yet more parameters the weights do not
@@ -129,7 +129,8 @@ class Surrogate:
         log_likelihood = self._log_likelihood + self._beta * g @ self._theta.T
         weights, linear = self._weights(log_likelihood), g @ self._response
         mean = weights @ self._theta
-        weighted = (mean**2).sum(axis=1), weights @ (self._theta**2).sum(axis=1), (weights * log_likelihood).sum(axis=1)
+        fresh, spread = (mean**2).sum(axis=1), weights @ (self._theta**2).sum(axis=1)
+        weighted = fresh, spread, fresh - spread - 2 * (weights * log_likelihood).sum(axis=1) / self._beta
         return np.column_stack([*weighted, *np.sum([linear**2, linear * g, (g @ self._settled) ** 2], axis=2)])
 
     def _weights(self, log_likelihood: Array) -> Array:

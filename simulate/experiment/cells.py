@@ -114,6 +114,12 @@ class Cell:
         """By name, since a worker's copy of a cell holds copies of the measures."""
         return any(measure.name == taken.name for taken in self.measures)
 
+    @property
+    def ridge(self) -> float:
+        """The controls from unfitted datasets nearly coincide, except at a rare dataset. Plain least squares gives them
+        large slopes of opposite signs, which then throw that row far off."""
+        return 0 if isinstance(self.learner.model, Regression) else 0.5
+
     @cached_property
     def block_size(self) -> int:
         """A power of two, smaller where datasets are large."""
