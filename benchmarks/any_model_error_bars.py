@@ -30,7 +30,7 @@ MODELS = {
     "outlier": (f"{TESTS}/own_models.py:Outlier", {}),
     "growth": (f"{TESTS}/own_models.py:Growth", {}),
 }
-CELLS = [*itertools.product(["mixture", "tanh_unit", "outlier"], (30, 3000)), ("growth", 1500)]
+CELLS = [*itertools.product(["mixture", "tanh_unit", "outlier"], (30, 3000)), ("growth", 400), ("growth", 1500)]
 SEEDS, TARGET = (2013, 2014), 0.01
 RIDGE = plan({"n": 30}, *MODELS["mixture"]).cells[0].ridge
 TRIALS, COUNTS = 1000, (64, 256)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from conftest import cell_of, estimate, outcome_of
+from conftest import assert_mean, cell_of, estimate, outcome_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats

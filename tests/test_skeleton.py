@@ -134,9 +134,9 @@ def test_a_calibrated_sample_has_different_rows_and_the_whole_sums(count, tail, 
 
 @slow
 def test_only_a_cell_with_necks_pays_for_entering_them_and_all_share_their_code(monkeypatch):
-    cross = shortcuts_of(cell_of("tanh-network", hidden=1, n=20_000))
+    cross = shortcuts_of(cell_of("normal-mixture", n=20_000))
     monkeypatch.delattr(blackjax, "compiled")
-    blob = shortcuts_of(cell_of("tanh-network", hidden=1, n=40))
+    blob = shortcuts_of(cell_of("normal-mixture", n=40))
     assert (cross.ways[0], cross.into_necks, blob.ways, blob.into_necks) == (0, THOROUGH, (0,), None)
 
 
@@ -150,9 +150,10 @@ def test_the_work_of_a_gradient_counts_each_step_of_a_loop_and_each_point():
 
 
 @slow
-def test_a_heavy_shared_part_gets_the_thrifty_moves_until_the_points_pay_for_the_thorough_ones(monkeypatch):
-    monkeypatch.setattr(trial, "_often_diverge", lambda *_: True)
-    assert [shortcuts_of(cell_of(own.Growth, n=n)).into_necks for n in (500, 5000)] == [THRIFTY, THOROUGH]
+def test_necks_are_found_where_plain_nuts_hardly_diverges_and_get_the_moves_that_the_points_pay_for():
+    """At n = 1,500 about one plain draw in 1,000 diverges, and yet plain NUTS leaves 2nG too low by 0.02."""
+    cells = [cell_of(own.Growth, n=n, seed=seed) for n, seed in [(1500, 2013), (1500, 2014), (5000, 0)]]
+    assert [shortcuts_of(cell).into_necks for cell in cells] == [THRIFTY, THRIFTY, THOROUGH]
 
 
 @slow
@@ -161,7 +162,7 @@ def test_the_dearer_the_shared_part_the_shorter_the_trial(monkeypatch, shared, f
     made, pose = [], trial.pose
     monkeypatch.setattr(trial, "pose", lambda *arguments: made.append(1) or pose(*arguments))
     monkeypatch.setattr(trial, "work_of", lambda _: Work(shared, per_point=100))
-    shortcuts = shortcuts_of(cell_of("tanh-network", hidden=1, n=40, seed=shared))
+    shortcuts = shortcuts_of(cell_of("normal-mixture", n=40, seed=shared))
     assert (shortcuts.ways, shortcuts.into_necks, len(made)) == ((0,), None, fits)
 
 

@@ -52,8 +52,10 @@ def _compiled_together(target: Target, tuning: Tuning) -> tuple[Tuning, ...]:
     first = tuning.earlier or tuning
     if target.terrain is not Terrain.UNKNOWN or first.draws > _SHORT_CHAIN or first.earlier or _in_lockstep():
         return (tuning,)
-    firsts = [first._replace(into_necks=moves) for moves in (None, THRIFTY, THOROUGH)] if target.is_padded else [first]
-    return tuple(attempt for first in firsts for attempt in (first, first.raised()))
+    if not target.is_padded:
+        return first, first.raised()
+    firsts = [first._replace(into_necks=moves, is_wary=False) for moves in (None, THRIFTY, THOROUGH)]
+    return firsts[0]._replace(is_wary=True), *(attempt for first in firsts for attempt in (first, first.raised()))
 
 
 def _in_lockstep() -> bool:

@@ -20,6 +20,9 @@ from simulate.inference import necks
 from simulate.inference.tuning import THOROUGH, Tuning
 from simulate.models.tensors import Traced
 
+_DIVERGENCE = 1000.0
+"""The error of the energy, as in Stan and BlackJAX."""
+
 
 class _Tuned(NamedTuple):
     step: Traced
@@ -44,6 +47,7 @@ class _Plan(NamedTuple):
     keys: Traced
     duties: _Duties
     accept: Traced
+    divergence: Traced
     shortest_step: Traced
     rarity: Traced
     most_jumps: Traced
@@ -76,7 +80,7 @@ def run_chain(
     tuning, total = tunings[-1], _length(tunings[-1])
     options = [_plan(one, total, *keys) for one in tunings]
     plan: _Plan = jax.tree.map(lambda *values: jnp.stack(values)[which], *options)
-    kernel = blackjax.nuts.build_kernel(getattr(blackjax.mcmc.integrators, tuning.integrator))
+    kernel = blackjax.nuts.build_kernel(getattr(blackjax.mcmc.integrators, tuning.integrator), plan.divergence)
     new_step, learn_step, best_step = dual_averaging_adaptation(plan.accept)
     new_mass, learn_mass, best_mass = mass_matrix_adaptation(True, 0.0 if tuning.adapt_mass else 1e12)
 
@@ -121,9 +125,17 @@ def _plan(tuning: Tuning, total: int, warmup_key: Traced, draw_key: Traced) -> _
     schedule = jnp.pad(build_schedule(warmup.length, *warmup.windows), [(0, later), (0, 0)]).astype(bool)
     warms_up, (learns_mass, ends_window) = place < warmup.length, schedule[place].T
     depth = np.where(warms_up, warmup.depth, tuning.max_depth)
+    divergence = necks.WARY_DIVERGENCE if tuning.is_wary else _DIVERGENCE
     duties = _Duties(warms_up, learns_mass, ends_window, ~warms_up & bool(tuning.into_necks), depth)
     return _Plan(
-        total - length, keys[place], duties, warmup.accept, moves.shortest_step, moves.rarity, moves.most_jumps
+        total - length,
+        keys[place],
+        duties,
+        warmup.accept,
+        divergence,
+        moves.shortest_step,
+        moves.rarity,
+        moves.most_jumps,
     )
 
 

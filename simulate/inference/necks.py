@@ -13,6 +13,8 @@ import jax.numpy as jnp
 from simulate.inference.tuning import THOROUGH
 from simulate.models.tensors import Traced
 
+WARY_DIVERGENCE = 5.0
+"""An error of the energy. A chain that bounces off an arm has such errors, but may hardly ever diverge."""
 DROPPED = 25
 """The draws after the warm-up that are dropped, while the chains spread into the arms."""
 _LONGEST_JUMP, _SHORTEST_JUMP = 1.4, -1.6

@@ -44,6 +44,8 @@ class Tuning(NamedTuple):
     integrator: Literal["velocity_verlet", "mclachlan"] = "velocity_verlet"
     """The default sampler's, by its name in BlackJAX."""
     into_necks: Moves | None = None
+    is_wary: bool = False
+    """Whether the default sampler counts a far smaller error of the energy as a divergence, to find necks."""
     earlier: "Tuning | None" = None
     """That of the attempt before."""
 

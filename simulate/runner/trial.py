@@ -31,8 +31,8 @@ _AFFORDABLE = 40_000
 """The shared work of one gradient, times the trial's fits: about three seconds, which no skeleton saves."""
 _OVERHEAD = 8
 """Shared work is many small steps, and can take this many times longer than as much work on points."""
-_HARMLESS = 0.001
-"""Plain NUTS has shown no bias where twice this share of its draws diverged."""
+_HARMLESS = 0.005
+"""Of a wary chain's draws. Regular models show none, and plain NUTS has shown no bias at ten times this share."""
 _LONGEST_CHAIN = 1000
 """A cell with longer ones is tried with the usual length, which costs a compilation but bounds the time."""
 
@@ -50,6 +50,7 @@ class _Fitted(NamedTuple):
 def try_ways(cell: Cell, pilot: Pilot, ways: Sequence[int], rng: np.random.Generator) -> Finding:
     """The first that holds, and the one after it. The particles come first, since they need nothing compiled."""
     tuning = cell.tuning if cell.tuning.draws <= _LONGEST_CHAIN else cell.engine.tuning(cell.target)
+    tuning = tuning._replace(is_wary=cell.engine.enters_necks)
     hopeful = (way for way in ways if _two_of_three(_on_particles(pilot, way, cell.learner.beta, rng)))
     for way in islice(hopeful, _MOST_FITTED):
         work = work_of(graph_of(cell.learner.model))
