@@ -152,8 +152,8 @@ def test_the_work_of_a_gradient_counts_each_step_of_a_loop_and_each_point():
 @slow
 def test_necks_are_found_where_plain_nuts_hardly_diverges_and_get_the_moves_that_the_points_pay_for():
     """At n = 1,500 about one plain draw in 1,000 diverges, and yet plain NUTS leaves 2nG too low by 0.02."""
-    cells = [cell_of(own.Growth, n=n, seed=seed) for n, seed in [(1500, 2013), (1500, 2014), (5000, 0)]]
-    assert [shortcuts_of(cell).into_necks for cell in cells] == [THRIFTY, THRIFTY, THOROUGH]
+    cells = [cell_of(own.Growth, n=n, seed=seed) for n, seed in [(1500, 2013), (1500, 2014), (400, 0)]]
+    assert [shortcuts_of(cell).into_necks for cell in cells] == [THOROUGH, THOROUGH, THRIFTY]
 
 
 @slow

@@ -10,6 +10,9 @@ import numpy as np
 from simulate.models.graph import Graph
 from simulate.models.tensors import Traced
 
+_CALLS_OF_LAPACK = dict.fromkeys(["cholesky", "triangular_solve", "lu", "eigh", "svd", "qr"], 1500)
+"""What each costs beside its numbers: XLA cannot then compile NUTS as one kernel."""
+
 
 class Work(NamedTuple):
     """In numbers written."""
@@ -37,4 +40,5 @@ def _written(program: Traced) -> int:
     for step in program.eqns:
         inner = sum(map(_written, jaxprs_in_params(step.params))) * step.params.get("length", 1)
         total += inner or sum(int(np.prod(value.aval.shape)) for value in step.outvars)
+        total += _CALLS_OF_LAPACK.get(step.primitive.name, 0)
     return total

@@ -29,7 +29,7 @@ _PARTICLES, _MARGIN = 256, 2
 _MOST_FITS = 8
 _AFFORDABLE = 40_000
 """The shared work of one gradient, times the trial's fits: about three seconds, which no skeleton saves."""
-_OVERHEAD = 8
+_OVERHEAD = 4
 """Shared work is many small steps, and can take this many times longer than as much work on points."""
 _HARMLESS = 0.005
 """Of a wary chain's draws. Regular models show none, and plain NUTS has shown no bias at ten times this share."""
