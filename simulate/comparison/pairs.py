@@ -39,7 +39,9 @@ def paired_tables(outcomes: Sequence[Outcome], store: BlockStore) -> dict[str, b
 
 def _differences(outcome: Outcome, first: Outcome, store: BlockStore) -> Iterator[Row]:
     measures = [measure for measure in outcome.cell.measures if first.cell.takes(measure)]
-    names, tally = [measure.name for measure in measures], Tally(np.array([not m.is_share for m in measures]))
+    # Between two kinds of controls, the slopes of opposite signs are the very thing that a difference needs.
+    ridge = first.cell.ridge if _kind_of_controls(outcome) == _kind_of_controls(first) else 0
+    names, tally = [measure.name for measure in measures], Tally(np.array([not m.is_share for m in measures]), ridge)
     for (own, against), controls in _paired([outcome, first], names, store):
         tally.add(own - against, controls)
     means = tally.means()
@@ -69,6 +71,12 @@ def picks(values: Array) -> Array:
         return np.asarray(is_least / is_least.sum(axis=1, keepdims=True))
 
 
+def _kind_of_controls(outcome: Outcome) -> tuple[str, float] | None:
+    """The regressions all have the design's. Any other model adds those of its unfitted datasets at each β."""
+    learner = outcome.cell.learner
+    return None if isinstance(learner.model, Regression) else (learner.model.identity(), learner.beta)
+
+
 def _paired(outcomes: Sequence[Outcome], names: Sequence[str], store: BlockStore) -> Iterator[tuple[Array, Array]]:
     """Runs of the replications that all these cells have: their measures as (cell, row, measure), and the controls."""
     count = min(outcome.replications for outcome in outcomes)
@@ -77,9 +85,7 @@ def _paired(outcomes: Sequence[Outcome], names: Sequence[str], store: BlockStore
         itertools.batched(saved_blocks(store, outcome.cell, count), size // outcome.cell.block_size)
         for outcome in outcomes
     )
-    # The regressions all have the design's controls. Any other model adds those of its unfitted datasets at each β.
-    learners = [outcome.cell.learner for outcome in outcomes]
-    kinds = [None if isinstance(one.model, Regression) else (one.model.identity(), one.beta) for one in learners]
+    kinds = list(map(_kind_of_controls, outcomes))
     with_own_controls = [0, *(k for k, kind in enumerate(kinds) if k and kind and kind not in kinds[:k])]
     for of_cells in zip(*runs, strict=True):
         measures = [np.concatenate([counted(block, names) for block in blocks]) for blocks in of_cells]
