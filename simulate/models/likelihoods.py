@@ -48,7 +48,7 @@ def runs_of(count: int, length: int) -> list[slice]:
 
 
 def chunks(points: int, draws: int) -> list[slice]:
-    """Runs of points, each of which makes one tile with so many draws."""
+    """Runs of points, each of which has about `_TILE` entries with so many draws."""
     return runs_of(points, 1 << min(max((_TILE // draws).bit_length() - 1, 3), 11))
 
 

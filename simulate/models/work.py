@@ -3,6 +3,7 @@
 No clock enters, so every worker finds the same. The count only has to tell a light prior from a heavy one.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ class Work(NamedTuple):
     per_point: int
 
 
+@lru_cache(8)
 def work_of(graph: Graph) -> Work:
     import jax
 
