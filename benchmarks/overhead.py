@@ -33,7 +33,7 @@ CELLS = [
     (f"{OWN}:Logistic --set dim=10", 7000, 1),
     (f"{OWN}:Process --set knots=10", 100, 128),
     (f"{OWN}:Process --set knots=24", 800, 1),
-    (f"{OWN}:Grid", 200, 64),
+    (f"{OWN}:Grid", 200, 192),
     (f"{OWN}:Growth", 100, 512),
     (f"{OWN}:Covariance", 100, 4),
 ]
