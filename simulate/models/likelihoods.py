@@ -1,7 +1,7 @@
 """p(y | x, w) on NumPy arrays, for many draws of w at once. A truth is one such density, and a fit is many."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from cachetools import LRUCache, cached
 from simulate.models.graph import PriorDraws, graph_of
 from simulate.models.model import Model
 from simulate.models.regression import Regression
+from simulate.models.stages import Stages, stages_of
 from simulate.models.tensors import Traced, start_jax, xla_options
 from simulate.values import Array, Arrays
 
@@ -53,7 +54,7 @@ def chunks(points: int, draws: int) -> list[slice]:
 
 
 def _tile_shape(points: int, draws: int) -> tuple[int, int]:
-    """Each shape costs a compilation, so a few serve all. Each tile repeats the work that its points share."""
+    """Each shape costs a compilation, so a few serve all."""
     if draws > 64:
         return _FEW_POINTS if points <= 2 * _FEW_POINTS else 128, 256
     is_short = points <= 4 * _FEW_POINTS
@@ -74,10 +75,10 @@ class GraphLikelihood:
         count, x = count_of(draws), x.astype(float, copy=False)
         values, (height, width) = np.empty((len(y), count)), _tile_shape(len(y), count)
         for columns in runs_of(count, width):
-            given = {name: draws[name][_filled(columns, width, count)] for name in self._graph.names}
+            shared = self._stages.shared([draws[name][_filled(columns, width, count)] for name in self._graph.names])
             for run in runs_of(len(y), height):
                 rows, part = _filled(run, height, len(y)), values[run, columns]
-                part[:] = np.asarray(self._tile(given, x[rows], y[rows]))[: len(part), : part.shape[1]]
+                part[:] = np.asarray(self._tile(shared, x[rows], y[rows]))[: len(part), : part.shape[1]]
         return values
 
     def draw_y(
@@ -86,13 +87,17 @@ class GraphLikelihood:
         return self._graph.draw_y(values, x, None if go_on else rng, is_passing)
 
     @cached_property
-    def _tile(self) -> Callable[[Arrays, Array, Array], Traced]:
+    def _stages(self) -> Stages:
         start_jax()
+        return stages_of(self._graph)
+
+    @cached_property
+    def _tile(self) -> Callable[[Sequence[Traced], Array, Array], Traced]:
         import jax
         import jax.numpy as jnp
 
-        def tile(draws: Arrays, x: Array, y: Array) -> Traced:
-            values = jax.vmap(self._graph.log_likelihood, in_axes=(0, None, None), out_axes=1)(draws, x, y)
+        def tile(shared: Sequence[Traced], x: Array, y: Array) -> Traced:
+            values = jax.vmap(self._stages.at_points, in_axes=(0, None, None), out_axes=1)(shared, x, y)
             return jnp.where(jnp.isnan(values), -jnp.inf, values)
 
         return jax.jit(tile, compiler_options=xla_options())

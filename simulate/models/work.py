@@ -31,16 +31,16 @@ def work_of(graph: Graph) -> Work:
         return graph.log_prior(position) + graph.log_likelihood(graph.constrain(position), x, y).sum()
 
     programs = (jax.make_jaxpr(jax.grad(log_posterior))(graph.centre, graph.x[:k], graph.y[:k]) for k in (2, 3))
-    two, three = (_written(program.jaxpr) for program in programs)
+    two, three = (written(program.jaxpr) for program in programs)
     return Work(3 * two - 2 * three, three - two)
 
 
-def _written(program: Traced) -> int:
+def written(program: Traced) -> int:
     from jax.extend.core import jaxprs_in_params
 
     total = 0
     for step in program.eqns:
-        inner = sum(map(_written, jaxprs_in_params(step.params))) * step.params.get("length", 1)
+        inner = sum(map(written, jaxprs_in_params(step.params))) * step.params.get("length", 1)
         total += inner or sum(int(np.prod(value.aval.shape)) for value in step.outvars)
         total += _CALLS_OF_LAPACK.get(step.primitive.name, 0)
     return total
