@@ -30,17 +30,17 @@ class Stages(NamedTuple):
 
 def stages_of(graph: Graph) -> Stages:
     import jax
-    from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
+    from jax.extend.core import jaxpr_as_fun
 
     def whole(values: Sequence[Traced], x: Traced, y: Traced) -> Traced:
         return graph.log_likelihood(dict(zip(graph.names, values, strict=True)), x, y)
 
     example = list(map(jax.eval_shape(graph.constrain, graph.centre).get, graph.names))
     program = jax.make_jaxpr(lambda values, x, y: whole(values, x[None], y[None])[0])(example, graph.x[0], graph.y[0])
-    parts = _split(program.jaxpr)
+    parts = _split(program)
     if written(parts[0]) < _WORTH_KEEPING * written(parts[1]):
         return Stages(list, whole)
-    first, second = (jaxpr_as_fun(ClosedJaxpr(part, program.consts)) for part in parts)
+    first, second = map(jaxpr_as_fun, parts)
     shared = jax.jit(jax.vmap(lambda values: first(*values)), compiler_options=xla_options())
     remember = cached(LRUCache(_KEPT_BYTES, _size), key=_digest)
     return Stages(remember(shared), jax.vmap(lambda row, x, y: second(*row, x, y)[0], in_axes=(None, 0, 0)))
@@ -54,9 +54,8 @@ def _split(program: Traced) -> tuple[Traced, Traced]:
     second = [step for step in program.eqns if _makes(step, late) or not _makes(step, varying)]
     used = [*(variable for step in second for variable in step.invars), *program.outvars]
     passed = list({id(one): one for one in used if id(one) in varying and id(one) not in late}.values())
-    return (
-        program.replace(invars=values, outvars=passed, eqns=first, debug_info=program.debug_info.with_unknown_names()),
-        program.replace(invars=[*passed, x, y], eqns=second, debug_info=program.debug_info.with_unknown_names()),
+    return program.replace(invars=values, outvars=passed, eqns=first), program.replace(
+        invars=[*passed, x, y], eqns=second
     )
 
 
