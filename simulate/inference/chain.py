@@ -37,6 +37,7 @@ class _Duties(NamedTuple):
     learns_mass: Traced
     ends_window: Traced
     enters_necks: Traced
+    shortest_step: Traced
     depth: Traced
 
 
@@ -48,8 +49,6 @@ class _Plan(NamedTuple):
     duties: _Duties
     accept: Traced
     divergence: Traced
-    shortest_step: Traced
-    rarity: Traced
     most_jumps: Traced
 
 
@@ -89,10 +88,10 @@ def run_chain(
         step = learn_step(tuned.step, acceptance)
         return _either(duties.ends_window, _Tuned(new_step(best_step(step)), best_mass(mass)), _Tuned(step, mass))
 
-    def into_necks(state: Traced, step_size: Traced, key: Traced, variances: Traced) -> Traced:
+    def into_necks(state: Traced, step_size: Traced, key: Traced, variances: Traced, shortest: Traced) -> Traced:
         key, step_key, jump_key = jax.random.split(key, 3)
         position = necks.jump(log_density, state.position, state.logdensity, variances**0.5, plan.most_jumps, jump_key)
-        step_size = necks.shortened(step_size, plan.shortest_step, plan.rarity, step_key)
+        step_size = necks.shortened(step_size, shortest, step_key)
         return blackjax.nuts.init(position, log_density), step_size, key
 
     def transition(k: Traced, carried: Traced) -> Traced:
@@ -101,7 +100,7 @@ def run_chain(
         step_size = jnp.exp(jnp.where(duties.warms_up, tuned.step.log_step_size, tuned.step.log_step_size_avg))
         variances = tuned.mass.inverse_mass_matrix
         if tuning.into_necks:
-            move = state, step_size, key, variances
+            move = state, step_size, key, variances, duties.shortest_step
             state, step_size, key = jax.lax.cond(duties.enters_necks, into_necks, lambda *move: move[:3], *move)
         state, info = kernel(key, state, log_density, step_size, variances, _Depth(tuning.max_depth, duties.depth))
         update = tuned, duties, state.position, info.acceptance_rate
@@ -124,19 +123,14 @@ def _plan(tuning: Tuning, total: int, warmup_key: Traced, draw_key: Traced) -> _
     keys = jnp.concatenate([jax.random.split(warmup_key, warmup.length), jax.random.split(draw_key, later)])
     schedule = jnp.pad(build_schedule(warmup.length, *warmup.windows), [(0, later), (0, 0)]).astype(bool)
     warms_up, (learns_mass, ends_window) = place < warmup.length, schedule[place].T
-    depth = np.where(warms_up, warmup.depth, tuning.max_depth)
+    enters_necks = ~warms_up & bool(tuning.into_necks)
+    shortest, depth = np.full(total, moves.shortest_step), np.where(warms_up, warmup.depth, tuning.max_depth)
+    if moves.short_depth:
+        is_short = enters_necks & (place % 2 == 0)
+        shortest, depth = shortest * is_short, np.where(is_short, moves.short_depth, depth)
+    duties = _Duties(warms_up, learns_mass, ends_window, enters_necks, shortest, depth)
     divergence = necks.WARY_DIVERGENCE if tuning.is_wary else _DIVERGENCE
-    duties = _Duties(warms_up, learns_mass, ends_window, ~warms_up & bool(tuning.into_necks), depth)
-    return _Plan(
-        total - length,
-        keys[place],
-        duties,
-        warmup.accept,
-        divergence,
-        moves.shortest_step,
-        moves.rarity,
-        moves.most_jumps,
-    )
+    return _Plan(total - length, keys[place], duties, warmup.accept, divergence, moves.most_jumps)
 
 
 def _either(condition: Traced, if_so: Traced, if_not: Traced) -> Traced:

@@ -22,9 +22,9 @@ _LONGEST_JUMP, _SHORTEST_JUMP = 1.4, -1.6
 _JUMPS_PER_COORDINATE = 2
 
 
-def shortened(step_size: Traced, shortest: Traced, rarity: Traced, key: Traced) -> Traced:
+def shortened(step_size: Traced, shortest: Traced, key: Traced) -> Traced:
     """For one transition of NUTS."""
-    return step_size * jnp.exp(shortest * jax.random.uniform(key) ** rarity)
+    return step_size * jnp.exp(shortest * jax.random.uniform(key))
 
 
 def jump(

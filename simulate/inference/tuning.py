@@ -17,17 +17,18 @@ class Moves(NamedTuple):
     """How much a chain spends on the moves of `necks.py`."""
 
     shortest_step: float
-    """The log of its ratio to the tuned step. A transition takes this times u^`rarity`, for a uniform u."""
-    rarity: float
+    """The log of its ratio to the tuned step. A shortened transition takes this times a uniform number."""
     most_jumps: int
+    short_depth: int | None = None
+    """If given, only every second transition is shortened, and it has at most so many doublings."""
     first_warmup: Warmup | None = None
     """In place of the usual one. A second attempt has that."""
 
 
-THOROUGH = Moves(-1.5, rarity=1.0, most_jumps=16)
+THOROUGH = Moves(-1.5, most_jumps=16)
 """They nearly double the gradients of a fit."""
-THRIFTY = Moves(-1.8, rarity=3.0, most_jumps=8, first_warmup=Warmup(100, accept=0.8, depth=4, windows=(10, 20, 10)))
-"""They take about as many gradients as plain NUTS, whose warm-up is half of a fit. More of their draws diverge."""
+THRIFTY = Moves(-2.2, most_jumps=8, short_depth=3, first_warmup=Warmup(100, accept=0.8, depth=4, windows=(10, 20, 10)))
+"""They take fewer gradients than plain NUTS, whose warm-up is half of a fit. More of their draws diverge."""
 
 
 class Tuning(NamedTuple):
