@@ -12,6 +12,7 @@ import pytest
 from conftest import ROOT, assert_mean, cell_of, rows_of
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import linalg
 
 from simulate.estimation.surrogate import Unfitted
 from simulate.geometry.skeleton.calibration import calibrated, drawn_by_leverage, whitening_of
@@ -43,6 +44,18 @@ def test_pivots_find_the_rank(rank, seed):
     matrix = rng.normal(size=(30, rank)) @ rng.normal(size=(rank, 20)) + rng.normal(0, 1e-12, (30, 20))
     distances = [distance for _, distance in pivots(matrix)]
     assert min(distances[:rank]) > 1e-4 > 1e-9 > max(distances[rank:])
+
+
+@given(decades=st.integers(0, 12), seed=st.integers(0, 100))
+def test_pivots_are_those_of_lapack_however_the_columns_differ_in_size(decades, seed):
+    rng = np.random.default_rng(seed)
+    matrix = rng.normal(size=(90, 80)) * 10 ** rng.uniform(0, decades, 80)
+    (triangle, order), (columns, distances) = (
+        linalg.qr(matrix, mode="r", pivoting=True),
+        zip(*pivots(matrix), strict=True),
+    )
+    assert list(columns) == order.tolist()
+    assert distances == pytest.approx(abs(np.diag(triangle)), rel=1e-6)
 
 
 def test_a_few_weighted_points_give_the_log_likelihood_of_every_draw(mixture):

@@ -1,6 +1,5 @@
 """A few functions l(·, w_a) = log p(· | w_a) − log q that span l(·, w) for every w of interest."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from simulate.values import Array, Arrays
 
 RUN = 2**14
 """The points that are worked on together, so that memory does not grow with n."""
+_PANEL, _PRECISION = 32, 1e-8
 
 
 @dataclass(frozen=True)
@@ -48,17 +48,24 @@ class Span:
 def pivots(matrix: Array) -> Iterator[tuple[int, float]]:
     """Columns in turn, each the farthest from the span of those before it, with that distance.
 
-    This is a pivoted QR that can stop at the rank; LAPACK's would go on through all of a thousand columns.
+    This is a pivoted QR that can stop at the rank; LAPACK's would go on through all of a thousand columns. Like that
+    one, it updates the distances alone, and the matrix only once for each panel of columns.
     """
-    from scipy.linalg.blas import dger
-
-    rest = np.array(matrix, order="F")
-    for _ in range(min(rest.shape)):
+    rest, left = np.array(matrix, order="F"), min(matrix.shape)
+    while left:
         squares = np.einsum("ij,ij->j", rest, rest)
-        column = int(np.argmax(squares))
-        yield column, math.sqrt(squares[column])
-        direction = rest[:, column] / math.sqrt(squares[column])
-        rest = dger(-1.0, direction, direction @ rest, a=rest, overwrite_a=True)
+        basis, loadings = np.zeros((len(rest), _PANEL)), np.zeros((_PANEL, len(squares)))
+        lost_in_rounding = _PRECISION * squares.max()
+        for k in range(min(_PANEL, left)):
+            column, left = int(np.argmax(squares)), left - 1
+            residual = rest[:, column] - basis @ loadings[:, column]
+            yield column, (distance := float(np.linalg.norm(residual)))
+            basis[:, k] = direction = residual / distance
+            loadings[k] = direction @ rest - direction @ basis @ loadings
+            squares -= loadings[k] ** 2
+            if squares.max() <= lost_in_rounding:
+                break
+        rest -= (loadings.T @ basis.T).T
 
 
 def orthonormalised(columns: Array) -> tuple[Array, Array]:
