@@ -20,7 +20,7 @@ from simulate.values import Array, Arrays
 
 _OUTLYING, _OTHERS = 96, 160
 _CHECKED = 8
-_TOLERANCES = np.repeat([0.25, 0.01], _CHECKED)
+_TOLERANCES = np.array([0.25, 0.01])
 """Of β·Σ l: at the draws that are farthest out, each of which is a thousandth of a fit; and at typical ones."""
 
 
@@ -73,9 +73,9 @@ class Sketch:
         weights = calibrated(counts, span.features(points) @ whitening, self.feature_sum @ whitening)
         return WeightedPoints(points, weights)
 
-    def confirms(self, draws: Arrays, beta: float) -> bool:
-        """Whether the Σ l of the weighted points is the exact one, up to a constant."""
-        return bool((beta * np.abs(self.errors(draws)) <= _TOLERANCES).all())
+    def confirms(self, draws: Arrays, beta: float, margins: tuple[float, float] = (1, 1)) -> bool:
+        """Whether the weighted points give the exact Σ l, up to a constant. The margins divide the tolerances."""
+        return bool((beta * np.abs(self.errors(draws)) <= np.repeat(_TOLERANCES / margins, _CHECKED)).all())
 
     def errors(self, draws: Arrays) -> Array:
         coefficients, count = self.skeleton.coefficients(draws), count_of(draws)

@@ -24,8 +24,9 @@ from simulate.runner.attempts import fitter_of
 
 _MOST_FITTED = 2
 """Of the ways. Each costs a compilation, in the trial and for a row."""
-_PARTICLES, _MARGIN = 256, 2
-"""The particles chose the skeleton's points, so their errors can be that much smaller there than in a fit."""
+_PARTICLES, _MARGINS = 256, (16, 2)
+"""The particles chose the skeleton's points, so their errors can be that much smaller there than in a fit: at the
+farthest draws, since chains go farther, and at typical ones. To fail only when fitted wastes a compilation."""
 _MOST_FITS = 8
 _AFFORDABLE = 40_000
 """The shared work of one gradient, times the trial's fits: about three seconds, which no skeleton saves."""
@@ -88,7 +89,7 @@ def _on_particles(pilot: Pilot, way: int, beta: float, rng: np.random.Generator)
     log_weights = np.where(usable, log_weights, -np.inf)
     draws = rows_of(particles.values, resample(np.exp(log_weights - log_weights.max()), _PARTICLES, rng))
     sketches = (Sketch(skeleton, dataset, rng, way) for dataset in _datasets(pilot, rng))
-    return (sketch.is_finite and sketch.confirms(draws, beta if way else _MARGIN * beta) for sketch in sketches)
+    return (sketch.is_finite and sketch.confirms(draws, beta, (1, 1) if way else _MARGINS) for sketch in sketches)
 
 
 def _plain_fits(cell: Cell, tuning: Tuning, pilot: Pilot, way: int, rng: np.random.Generator) -> Iterator[_Fitted]:
