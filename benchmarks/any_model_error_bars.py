@@ -31,7 +31,7 @@ MODELS = {
     "growth": (f"{TESTS}/own_models.py:Growth", {}),
 }
 CELLS = [*itertools.product(["mixture", "tanh_unit", "outlier"], (30, 3000)), ("growth", 400), ("growth", 1500)]
-SEEDS, TARGET = (2013, 2014), 0.01
+SEEDS, TARGET = (2015, 2016), 0.01
 RIDGE = plan({"n": 30}, *MODELS["mixture"]).cells[0].ridge
 TRIALS, COUNTS = 1000, (64, 256)
 

@@ -34,6 +34,7 @@ CELLS = [
     (f"{OWN}:Process --set knots=10", 100, 128),
     (f"{OWN}:Process --set knots=24", 800, 1),
     (f"{OWN}:Grid", 200, 192),
+    (f"{OWN}:Penalty", 50, 96),
     (f"{OWN}:Growth", 100, 512),
     (f"{OWN}:Covariance", 100, 4),
 ]

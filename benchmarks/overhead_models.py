@@ -96,6 +96,15 @@ class Grid(OneInput):
         return {"a": 0, "b": 0}
 
 
+class Penalty(Grid):
+    """Its prior holds an integral, so that the gradients of NUTS are nearly all of a row."""
+
+    def learner(self, x, y):
+        grid, a, b = np.linspace(0, 1, 2000), pm.Normal("a"), pm.Normal("b")
+        pm.Potential("penalty", -pt.mean(pt.sin(b * grid) ** 2 * pt.exp(-grid * a**2 / 4)))
+        pm.Normal("y", a * b * x, 1, observed=y)
+
+
 class Growth(Grid):
     """Its slope is the end of a differential equation's path."""
 
