@@ -1,10 +1,13 @@
 """A mistake in an own model is refused by its cause, before any sampling."""
 
+import numpy as np
 import pytest
 from conftest import ROOT
+from scipy import stats
 
 import simulate
 from simulate import InputError
+from simulate.models.own import checks
 
 EXAMPLE = (ROOT / "experiments/own_model.py").read_text()
 MEAN, Y = "a * pm.math.sin(b * x)", 'pm.Normal("y", a * pm.math.sin(b * x), 1, observed=y)'
@@ -69,3 +72,12 @@ def test_a_mistake_is_reported_before_sampling(tmp_path, edits, expected):
         simulate.run(model=f"{tmp_path}/mine.py:Sine", n=10, replications=1, out=tmp_path / "out")
     assert "\n" not in str(refusal.value)
     assert not (tmp_path / "out").exists()
+
+
+def test_two_samples_differ_where_scipy_s_test_says_so():
+    first, second = (np.random.default_rng(size).normal(size=size).round(1) for size in (900, 1500))
+    shifts = np.arange(0, 0.8, 0.02)
+    gaps = np.array([stats.ks_2samp(first, second + shift).statistic for shift in shifts])
+    expected = stats.kstwobign.sf(gaps * (900 * 1500 / 2400) ** 0.5) < checks._NEVER_BY_CHANCE
+    assert 0 < expected.mean() < 1
+    assert [checks._differ(first, second + shift) for shift in shifts] == expected.tolist()
