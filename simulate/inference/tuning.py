@@ -27,7 +27,7 @@ class Moves(NamedTuple):
 
 THOROUGH = Moves(-1.5, most_jumps=16)
 """They nearly double the gradients of a fit."""
-THRIFTY = Moves(-2.2, most_jumps=8, short_depth=3, first_warmup=Warmup(100, accept=0.8, depth=4, windows=(10, 20, 10)))
+THRIFTY = Moves(-2.2, most_jumps=8, short_depth=3, first_warmup=Warmup(100, accept=0.8, depth=6, windows=(10, 20, 10)))
 """They take fewer gradients than plain NUTS, whose warm-up is half of a fit. More of their draws diverge."""
 
 
