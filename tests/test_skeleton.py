@@ -170,6 +170,16 @@ def test_necks_are_found_where_plain_nuts_hardly_diverges_and_get_the_moves_that
 
 
 @slow
+@pytest.mark.parametrize(
+    ("model", "n", "moves"),
+    [("Network", 500, THRIFTY), ("Relu", 500, THRIFTY), ("Logistic", 300, None), ("Softmax", 200, None)],
+)
+def test_fits_on_all_the_points_enter_necks_where_the_model_is_singular(model, n, moves):
+    case = block.prepare(cell_of(f"{ROOT}/benchmarks/overhead_models.py:{model}", n=n), 0)[1]
+    assert (case.on_skeleton, case.into_necks) == (None, moves)
+
+
+@slow
 @pytest.mark.parametrize(("shared", "fits"), [(100, 8), (15_000, 2), (10**6, 1)])
 def test_the_dearer_the_shared_part_the_shorter_the_trial(monkeypatch, shared, fits):
     made, pose = [], trial.pose

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from simulate.geometry.skeleton.pilot import Pilot
+from simulate.geometry.skeleton.pilot import Pilot, reach_of
 from simulate.geometry.skeleton.span import RUN, orthonormalised, pivots
 from simulate.models.likelihoods import rows_of
 from simulate.models.tensors import quick_exp
@@ -85,7 +85,7 @@ class Surrogate:
         table = (table - table.mean(axis=0)) * math.sqrt(n / len(table))
         # A particle far below where posteriors lie needs less accuracy, and its l is mostly of a higher order.
         depth = np.max(particles.log_likelihood, where=usable, initial=-np.inf) - particles.log_likelihood
-        nearness = np.where(usable, 1 / np.fmax(depth / (parameters + 8), 1), 0)
+        nearness = np.where(usable, 1 / np.fmax(depth / reach_of(parameters), 1), 0)
         needed = takewhile(lambda pivot: beta * pivot[1] > _ROUGHNESS, pivots(table * nearness))
         chosen = [column for column, _ in islice(needed, 2 * parameters + 6)]
         basis, self._mixing = orthonormalised(table[:, chosen])

@@ -11,6 +11,7 @@ from simulate.experiment.cells import Cell
 from simulate.inference.methods import Method
 from simulate.inference.optimisers import OPTIMISERS
 from simulate.inference.posing import Learner, pose
+from simulate.inference.tuning import THRIFTY
 from simulate.measures import meter_for
 from simulate.measures.catalogue import FREE_ENERGY
 from simulate.measures.diagnostics import Diagnostics
@@ -58,8 +59,8 @@ def prepare(cell: Cell, replication: int, way: int = 0) -> tuple[Dataset, Case]:
     values, fresh = cell.true_values, cell.seeds(Stream.FRESH_POINTS, replication)
     meter = meter_for(truth, learner, dataset, cell.engine.closed_form, fresh, sketch)
     posed = pose(cell.learner, cell.engine, dataset, values, weighted)
-    into_necks = shortcuts.into_necks if on_skeleton else None
-    case = Case(replication, posed, meter, controls, on_skeleton=on_skeleton, into_necks=into_necks)
+    moves = THRIFTY if shortcuts.into_necks and not on_skeleton else shortcuts.into_necks
+    case = Case(replication, posed, meter, controls, on_skeleton=on_skeleton, into_necks=moves)
     if cell.criteria:
         case = case._replace(for_peak=pose(Learner(learner), OPTIMISERS[Method.ML], dataset, values))
     if cell.takes(FREE_ENERGY):

@@ -11,8 +11,8 @@ import numpy as np
 
 from simulate.experiment.cells import Cell
 from simulate.geometry.skeleton.pilot import Pilot
+from simulate.geometry.skeleton.stiffness import has_necks
 from simulate.inference.posing import pose
-from simulate.inference.tempering import resample
 from simulate.inference.tuning import THOROUGH, THRIFTY, Moves, Tuning
 from simulate.measures.sketch import Sketch
 from simulate.models.graph import graph_of
@@ -24,7 +24,7 @@ from simulate.runner.attempts import fitter_of
 
 _MOST_FITTED = 2
 """Of the ways. Each costs a compilation, in the trial and for a row."""
-_PARTICLES, _MARGINS = 256, (16, 2)
+_MARGINS = (16, 2)
 """The particles chose the skeleton's points, so their errors can be that much smaller there than in a fit: at the
 farthest draws, since chains go farther, and at typical ones. To fail only when fitted wastes a compilation."""
 _MOST_FITS = 8
@@ -58,10 +58,13 @@ def try_ways(cell: Cell, pilot: Pilot, ways: Sequence[int], rng: np.random.Gener
         count = int(np.clip(_AFFORDABLE // max(work.shared, 1), 1, _MOST_FITS))
         for_check, for_necks = tee(islice(_plain_fits(cell, tuning, pilot, way, rng), count))
         if _two_of_three(cycle(fit.is_confirmed for fit in for_check)):  # of fewer than three, the first decides
-            has_necks = cell.engine.enters_necks and _often_diverge(for_necks, count, tuning)
-            moves = _affordable_moves(work, cell.n, padded_size(way or pilot.skeleton.size)) if has_necks else None
+            diverges = cell.engine.enters_necks and _often_diverge(for_necks, count, tuning)
+            moves = _affordable_moves(work, cell.n, padded_size(way or pilot.skeleton.size)) if diverges else None
             return Finding(tuple(ways[ways.index(way) :][:_MOST_FITTED]), moves)
-    return Finding()
+    # Trial fits on all the points would cost too much, and so would the thorough moves.
+    return Finding(
+        into_necks=THRIFTY if cell.engine.enters_necks and has_necks(pilot, cell.learner.beta, rng) else None
+    )
 
 
 def _affordable_moves(work: Work, n: int, rows: int) -> Moves:
@@ -82,12 +85,9 @@ def _often_diverge(fits: Iterable[_Fitted], count: int, tuning: Tuning) -> bool:
 def _on_particles(pilot: Pilot, way: int, beta: float, rng: np.random.Generator) -> Iterator[bool]:
     """Whether one dataset after another bears the way out. With kinks, they do not."""
     skeleton, particles = pilot.skeleton, pilot.particles
-    # The posteriors of all datasets together are about as wide as one at half the β.
-    log_weights = particles.log_likelihood / 2 - particles.log_density
-    if not (usable := np.isfinite(log_weights)).any():
+    if not len(rows := particles.typical(rng)):
         return repeat(False)
-    log_weights = np.where(usable, log_weights, -np.inf)
-    draws = rows_of(particles.values, resample(np.exp(log_weights - log_weights.max()), _PARTICLES, rng))
+    draws = rows_of(particles.values, rows)
     sketches = (Sketch(skeleton, dataset, rng, way) for dataset in _datasets(pilot, rng))
     return (sketch.is_finite and sketch.confirms(draws, beta, (1, 1) if way else _MARGINS) for sketch in sketches)
 

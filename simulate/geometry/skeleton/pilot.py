@@ -15,7 +15,7 @@ import numpy as np
 from simulate.geometry.skeleton.rough import Rough
 from simulate.geometry.skeleton.span import LogRatio
 from simulate.geometry.skeleton.weighted_points import Skeleton
-from simulate.inference.tempering import Stage, temper
+from simulate.inference.tempering import Stage, resample, temper
 from simulate.models.graph import graph_of
 from simulate.models.likelihoods import prior_pool, rows_of, values_at
 from simulate.models.truths import Dataset
@@ -36,12 +36,13 @@ _ROUGH_POINTS = 64
 _SAMPLE, _RAREST = 2048, 128
 _PILOT_POINTS = 2**16
 _FAR = 256  # draws from the prior, which the skeleton must keep far down
-_PARTICLES = 2048
+_PARTICLES, _TYPICAL = 2048, 256
 _NEAR = 1 / 16
 """The stages from this β on cover the posteriors of other datasets."""
 
 
 class Particles(NamedTuple):
+    positions: Array
     values: Arrays
     table: Array
     """l as (point, particle), at random points of the truth."""
@@ -49,6 +50,14 @@ class Particles(NamedTuple):
     """β·Σ l, for a dataset whose mean is the pilot's."""
     log_density: Array
     """Of the particles, relative to the prior and up to a constant."""
+
+    def typical(self, rng: np.random.Generator) -> Array:
+        """Rows that stand for the posteriors of all datasets together, which are about as wide as one at half the β."""
+        log_weights = self.log_likelihood / 2 - self.log_density
+        usable = np.flatnonzero(np.isfinite(log_weights))
+        if not len(usable):
+            return usable
+        return np.asarray(usable[resample(np.exp(log_weights[usable] - log_weights[usable].max()), _TYPICAL, rng)])
 
 
 class Pilot(NamedTuple):
@@ -90,6 +99,11 @@ def pilot_of(log_ratio: LogRatio, beta: float, most_points: int, rng: np.random.
         seen = points.rows(slice(max(math.ceil(16 * following), _SAMPLE)))
         means = _Means(skeleton, log_ratio.summed(skeleton.span.anchors, seen) @ skeleton.span.mixing / len(seen.y))
     return Pilot(means.skeleton, _particles(means, stages, t, sample, rng), points) if means else None
+
+
+def reach_of(parameters: int) -> int:
+    """How far below its top a posterior's log-likelihood goes."""
+    return parameters + 8
 
 
 def _tempered(
@@ -161,8 +175,8 @@ def _skeleton(
         return None
     draws, table = rows_of(draws, usable), table[:, usable]
     mean = last.corrected(draws, sample, table) if last else table[:_SAMPLE].mean(axis=0)
-    # A posterior reaches about d + 8 below its top. Farther down, it is enough that a draw stays far down.
-    depth, reach = t * (mean.max() - mean), graph_of(log_ratio.learner).size + 8
+    # Beyond a posterior's reach, it is enough that a draw stays far down.
+    depth, reach = t * (mean.max() - mean), reach_of(graph_of(log_ratio.learner).size)
     allowed = np.maximum(ACCURACY, np.minimum(ACCURACY * (depth / reach) ** 2, depth / 10))
     return Skeleton.of(log_ratio, draws, sample, table, allowed / t, most)
 
@@ -175,4 +189,5 @@ def _particles(
     densities = [stage.beta * rough - stage.log_mass.mean() for stage in near]
     values = values_at(log_ratio.learner, positions)
     table = log_ratio(values, sample.rows(slice(_SAMPLE)))
-    return Particles(values, table, t * means.corrected(values, sample, table), np.logaddexp.reduce(densities, axis=0))
+    log_likelihood = t * means.corrected(values, sample, table)
+    return Particles(positions, values, table, log_likelihood, np.logaddexp.reduce(densities, axis=0))
