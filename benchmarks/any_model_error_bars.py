@@ -31,8 +31,7 @@ MODELS = {
     "growth": (f"{TESTS}/own_models.py:Growth", {}),
 }
 CELLS = [*itertools.product(["mixture", "tanh_unit", "outlier"], (30, 3000)), ("growth", 400), ("growth", 1500)]
-SEEDS, TARGET = (2015, 2016), 0.01
-RIDGE = plan({"n": 30}, *MODELS["mixture"]).cells[0].ridge
+SEEDS, TARGET = (2017, 2018), 0.01
 TRIALS, COUNTS = 1000, (64, 256)
 
 
@@ -54,7 +53,7 @@ def run(name, n, seed):
 
 
 def means_of(values, controls):
-    tally = Tally(np.ones(len(MEASURES), dtype=bool), RIDGE)
+    tally = Tally(np.ones(len(MEASURES), dtype=bool), has_rare_rows=True)
     tally.add(values, controls)
     return tally.means()
 

@@ -18,8 +18,8 @@ from simulate.runner.block import run_block
 from simulate.runner.tracker import FLOOR, Tracker
 
 
-def means(measures, controls, pieces=1, ridge=0):
-    tally = Tally(np.ones(measures.shape[1], dtype=bool), ridge)
+def means(measures, controls, pieces=1, has_rare_rows=False):
+    tally = Tally(np.ones(measures.shape[1], dtype=bool), has_rare_rows)
     for part in np.array_split(np.arange(len(measures)), pieces):
         tally.add(measures[part], controls[part])
     return tally.means()
@@ -31,11 +31,25 @@ def test_a_ridge_adds_no_bias_and_tames_controls_that_part_only_at_a_rare_datase
         first, rare = rng.normal(size=128), rng.normal(size=128) * np.where(np.arange(128) == 0, 2, 0.002)
         rows, controls = (first + rng.normal(0, 0.1, 128))[:, None], np.column_stack([first, first + rare])
         errors.append(
-            [means(rows, controls, ridge=ridge).mean[0] for ridge in (0, cell_of("normal-mixture", n=9).ridge)]
+            [
+                means(rows, controls, has_rare_rows=rare).mean[0]
+                for rare in (False, cell_of("normal-mixture", n=9).has_rare_rows)
+            ]
         )
     plain, ridged = np.transpose(errors)
     assert_mean(ridged, 0)
     assert ridged.std() < plain.std() / 2
+
+
+def test_error_bars_allow_for_a_rare_row_that_few_rows_lack():
+    """One row in 50 is five times the others' spread off, always to one side."""
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(2000):
+        controls = rng.normal(size=(64, 2))
+        rows = controls[:, :1] + rng.normal(size=(64, 1)) + 5 * ((rng.random((64, 1)) < 0.02) - 0.02)
+        found = means(rows, controls, has_rare_rows=True)
+        covered.append(abs(found.mean[0]) < 2 * found.se[0])
+    assert 0.955 < np.mean(covered) < 0.99
 
 
 @given(count=st.integers(2, 300), seed=st.integers(0, 100))

@@ -40,8 +40,9 @@ def paired_tables(outcomes: Sequence[Outcome], store: BlockStore) -> dict[str, b
 def _differences(outcome: Outcome, first: Outcome, store: BlockStore) -> Iterator[Row]:
     measures = [measure for measure in outcome.cell.measures if first.cell.takes(measure)]
     # Between two kinds of controls, the slopes of opposite signs are the very thing that a difference needs.
-    ridge = first.cell.ridge if _kind_of_controls(outcome) == _kind_of_controls(first) else 0
-    names, tally = [measure.name for measure in measures], Tally(np.array([not m.is_share for m in measures]), ridge)
+    has_rare_rows = first.cell.has_rare_rows and _kind_of_controls(outcome) == _kind_of_controls(first)
+    names = [measure.name for measure in measures]
+    tally = Tally(np.array([not measure.is_share for measure in measures]), has_rare_rows)
     for (own, against), controls in _paired([outcome, first], names, store):
         tally.add(own - against, controls)
     means = tally.means()

@@ -11,6 +11,11 @@ _ROWS_PER_CONTROL = 4
 """Fitting K coefficients on N rows multiplies the variance by about 1/(1 − K/N), so by 4/3 at most."""
 _MIN_ROWS = 32
 """With fewer, the spread of the corrected rows is itself too uncertain."""
+_RIDGE = 0.5
+"""In rows, added to each control's sum of squares. Controls that nearly coincide, except at a rare dataset, would get
+large slopes of opposite signs, which then throw that row far off."""
+_ALLOWANCE = 8
+"""The standard error grows by this over N. Few rows often lack a rare one, and their spread is then too small."""
 
 
 class Means(NamedTuple):
@@ -39,13 +44,13 @@ class Tally:
     controls are independent, and get the plain mean and standard error.
     """
 
-    def __init__(self, controlled: Array, ridge: float = 0) -> None:
+    def __init__(self, controlled: Array, has_rare_rows: bool = False) -> None:
         """`controlled` says for each measure whether the control variates may correct it.
 
-        `ridge` shrinks the slopes: each control's sum of squares counts as if it had so many more rows.
+        `has_rare_rows` says that a rare dataset is far from what the controls predict for it.
         """
         self.count = 0
-        self._controlled, self._ridge = controlled, ridge
+        self._controlled, self._has_rare_rows = controlled, has_rare_rows
         self._finite = np.ones(len(controlled), dtype=bool)
         self._products = np.zeros((0, 0, 0))
 
@@ -90,18 +95,19 @@ class Tally:
         Their average is the variance A + B + C, with B/2 to spare.
         """
         sizes, controls, sums = products[:, 0, 0], products[:, 0, 1:first], products[:, 0, first:]
-        influence = np.zeros_like(sums)
+        influence, per_row = np.zeros_like(sums), (self._has_rare_rows and self.uses_controls) / self.count
         if self.uses_controls:
             total = products[:, :first].sum(axis=0)
             parts = total, total - products[:, :first]
-            of_all, of_others = (self._controlled * _slopes(part, self._ridge / self.count) for part in parts)
+            of_all, of_others = (self._controlled * _slopes(part, _RIDGE * per_row) for part in parts)
             sums = sums - np.einsum("gc,gcm->gm", controls, of_others)
             # Leaving a group out also moves the β of every other group: to first order, as it moves the β of all.
             influence = np.einsum("gc,gcm->gm", controls.sum(axis=0) - controls, of_others - of_all)
         mean = sums.sum(axis=0) / self.count
         deviations = sums - np.outer(sizes, mean)
         spread, jackknife = (values.var(axis=0, ddof=1) for values in (deviations, deviations + influence))
-        return mean, np.sqrt(len(sizes) * (spread + jackknife) / 2) / self.count
+        se = np.sqrt(len(sizes) * (spread + jackknife) / 2) / self.count
+        return mean, se * (1 + _ALLOWANCE * per_row * self._controlled)
 
 
 def _slopes(products: Array, ridge: float) -> Array:

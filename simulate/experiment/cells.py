@@ -115,10 +115,9 @@ class Cell:
         return any(measure.name == taken.name for taken in self.measures)
 
     @property
-    def ridge(self) -> float:
-        """The controls from unfitted datasets nearly coincide, except at a rare dataset. Plain least squares gives them
-        large slopes of opposite signs, which then throw that row far off."""
-        return 0 if isinstance(self.learner.model, Regression) else 0.5
+    def has_rare_rows(self) -> bool:
+        """The controls from unfitted datasets miss a rare dataset by far, and those of a regression do not."""
+        return not isinstance(self.learner.model, Regression)
 
     @cached_property
     def block_size(self) -> int:

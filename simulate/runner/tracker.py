@@ -35,7 +35,7 @@ class Tracker:
 
     def __init__(self, cell: Cell, cap: int, target_se: float | None) -> None:
         self.cell, self._cap, self._target_se, self._names = cell, cap, target_se, [m.name for m in cell.measures]
-        self._tally = Tally(np.array([not measure.is_share for measure in cell.measures]), cell.ridge)
+        self._tally = Tally(np.array([not measure.is_share for measure in cell.measures]), cell.has_rare_rows)
         self._early: dict[int, Block] = {}
         self._failed, self._diagnostics = 0, Diagnostics()
         self.claimed = 0
