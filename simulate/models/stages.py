@@ -54,9 +54,8 @@ def _split(program: Traced) -> tuple[Traced, Traced]:
     second = [step for step in program.eqns if _makes(step, late) or not _makes(step, varying)]
     used = [*(variable for step in second for variable in step.invars), *program.outvars]
     passed = list({id(one): one for one in used if id(one) in varying and id(one) not in late}.values())
-    return program.replace(invars=values, outvars=passed, eqns=first), program.replace(
-        invars=[*passed, x, y], eqns=second
-    )
+    shared = program.replace(invars=values, outvars=passed, eqns=first)
+    return shared, program.replace(invars=[*passed, x, y], eqns=second)
 
 
 def _depending_on(sources: Sequence[Traced], program: Traced) -> set[int]:

@@ -62,9 +62,8 @@ def try_ways(cell: Cell, pilot: Pilot, ways: Sequence[int], rng: np.random.Gener
             moves = _affordable_moves(work, cell.n, padded_size(way or pilot.skeleton.size)) if diverges else None
             return Finding(tuple(ways[ways.index(way) :][:_MOST_FITTED]), moves)
     # Trial fits on all the points would cost too much, and so would the thorough moves.
-    return Finding(
-        into_necks=THRIFTY if cell.engine.enters_necks and has_necks(pilot, cell.learner.beta, rng) else None
-    )
+    needs_moves = cell.engine.enters_necks and has_necks(pilot, cell.learner.beta, rng)
+    return Finding(into_necks=THRIFTY if needs_moves else None)
 
 
 def _affordable_moves(work: Work, n: int, rows: int) -> Moves:
